@@ -1,0 +1,37 @@
+"""Recurrent text classifiers that train quickly on a CPU.
+
+Names load on first use, so importing the package does not import TensorFlow.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_MODULES = {
+    "plot": "reporting.plot",
+    "studies": "studies",
+}
+_HOMES = {
+    "Corpus": "data",
+    "load": "data",
+    "Vectorizer": "text",
+    "TextClassifier": "classifier",
+    "tfidf_baseline": "models.baseline",
+    "set_threads": "runtime",
+    "compare": "experiments",
+    "grid": "experiments",
+}
+__all__ = [*_MODULES, *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"{__name__}.{_MODULES[name]}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
