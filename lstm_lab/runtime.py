@@ -1,0 +1,89 @@
+"""The process's thread budget, and quiet imports of Keras and TensorFlow that respect it."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from numbers import Integral
+from typing import Any
+
+from lstm_lab.errors import SettingError
+
+THREADS_VARIABLE = "LSTM_LAB_THREADS"
+
+
+def threads() -> int:
+    """The number of threads to compute on: LSTM_LAB_THREADS, or else the CPUs this process may use."""
+    chosen = os.environ.get(THREADS_VARIABLE)
+    if not chosen:
+        return _usable_cpus()
+    if not chosen.isdecimal() or int(chosen) < 1:
+        raise SettingError(f"{THREADS_VARIABLE} must be a whole number from 1, not {chosen!r}.")
+    return int(chosen)
+
+
+def set_threads(count: int | None) -> None:
+    """Compute on `count` threads, or on every usable CPU with None. Results do not depend on it.
+
+    The engine follows at once. TensorFlow sizes its own pools when the first model is built.
+    """
+    if count is None:
+        os.environ.pop(THREADS_VARIABLE, None)
+    elif isinstance(count, Integral) and count >= 1:
+        os.environ[THREADS_VARIABLE] = str(int(count))
+    else:
+        raise SettingError(f"The thread count must be a whole number from 1, not {count!r}.")
+
+
+@cache
+def _usable_cpus() -> int:
+    from joblib import cpu_count  # follows CPU affinity and container quotas
+
+    return cpu_count()
+
+
+@cache
+def load_keras() -> Any:
+    """Import Keras without its back end's start-up chatter."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(threads()))
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(threads()))
+    with _native_stderr_held():
+        import keras
+
+        keras.ops.zeros(())  # the first operation looks for devices, and reports on that too
+    return keras
+
+
+def load_tensorflow() -> Any:
+    """Import TensorFlow as quietly as Keras."""
+    load_keras()
+    import tensorflow
+
+    return tensorflow
+
+
+def has_gpu() -> bool:
+    keras = load_keras()
+    if keras.backend.backend() == "torch":
+        return bool(sys.modules["torch"].cuda.is_available())
+    return bool(keras.distribution.list_devices("gpu"))
+
+
+@contextmanager
+def _native_stderr_held() -> Iterator[None]:
+    """Hold back what C++ libraries print before their log level applies; show it only on failure."""
+    sys.stderr.flush()
+    with tempfile.TemporaryFile() as held, os.fdopen(os.dup(2), "wb") as original:
+        os.dup2(held.fileno(), 2)
+        try:
+            yield
+        except Exception:
+            held.seek(0)
+            original.write(held.read())
+            raise
+        finally:
+            os.dup2(original.fileno(), 2)
