@@ -1,0 +1,87 @@
+"""Seeded, stratified choices of rows that keep equal texts together."""
+
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lstm_lab.data.keys import text_keys
+from lstm_lab.errors import DataError, SettingError
+
+
+def holdout(
+    texts: Iterable[str], labels: Any, fraction: float, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Positions of the rows to keep and of the rows to hold out, each in ascending order.
+
+    About `fraction` of each class is held. Equal texts land on one side, and every class keeps rows,
+    so on tiny inputs nothing may be held. The choice does not depend on the order of the rows.
+
+    >>> kept, held = holdout(texts, labels, 0.1, seed=0)
+    """
+    return holdout_by_key(text_keys(texts), labels, fraction, seed)
+
+
+def holdout_by_key(
+    keys: np.ndarray, labels: Any, fraction: float, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`holdout` for rows whose groups are already known: rows with one key stay together."""
+    if not isinstance(fraction, Real) or not 0 <= fraction < 1:
+        raise SettingError(f"The share of rows to hold out must be at least 0 and below 1, not {fraction!r}.")
+    classes = _class_codes(labels)
+    groups, sizes, group_classes = _group(keys, classes)
+    shuffled = np.lexsort((random_generator(seed).random(len(sizes)), group_classes))
+    is_held = np.zeros(len(sizes), dtype=bool)
+    for members in np.split(shuffled, np.flatnonzero(np.diff(group_classes[shuffled])) + 1):
+        is_held[members[_fill(sizes[members], round(fraction * sizes[members].sum()))]] = True
+    lost_class = ~np.isin(classes, classes[~is_held[groups]])
+    is_held[groups[lost_class]] = False
+    return np.flatnonzero(~is_held[groups]), np.flatnonzero(is_held[groups])
+
+
+def fold_numbers(keys: np.ndarray, labels: Any, k: int, seed: int) -> np.ndarray:
+    """The fold, from 0 to k - 1, in which each row is tested."""
+    if not isinstance(k, Integral) or k < 2:
+        raise SettingError(f"Cross-validation needs a whole number of folds, at least 2, not {k!r}.")
+    groups, sizes, group_classes = _group(keys, _class_codes(labels))
+    if len(sizes) < k:
+        raise DataError(f"{k} folds need at least {k} different texts; there are {len(sizes)}.")
+    # Dealing like cards, class by class and large groups first, evens out both classes and sizes.
+    deck = np.lexsort((random_generator(seed).random(len(sizes)), -sizes, group_classes))
+    folds = np.empty(len(sizes), dtype=int)
+    folds[deck] = np.arange(len(sizes)) % k
+    return folds[groups]
+
+
+def random_generator(seed: int) -> np.random.Generator:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise SettingError(f"A seed is a whole number from 0 up, not {seed!r}.")
+    return np.random.default_rng(seed)
+
+
+def _class_codes(labels: Any) -> np.ndarray:
+    return pd.factorize(pd.Series(labels), sort=True, use_na_sentinel=False)[0]
+
+
+def _group(keys: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's group, then each group's size and class (its lowest, where its rows disagree)."""
+    if len(keys) != len(classes):
+        raise DataError(f"There are {len(keys)} texts and {len(classes)} labels; each text needs one label.")
+    _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    group_classes = np.full(len(sizes), len(classes))
+    np.minimum.at(group_classes, groups, classes)
+    return groups, sizes, group_classes
+
+
+def _fill(sizes: np.ndarray, room: int) -> list[int]:
+    """Positions of the groups taken, in order, while they fit into `room` rows."""
+    taken = []
+    for position, size in enumerate(sizes.tolist()):
+        if room == 0:
+            break
+        if size <= room:
+            taken.append(position)
+            room -= size
+    return taken
