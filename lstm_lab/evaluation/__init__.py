@@ -1,0 +1,1 @@
+"""Scores, their intervals, and whether a lead is more than noise."""

@@ -1,0 +1,64 @@
+"""Scores of predictions, with 95% intervals over the scored rows. Classes are positions from 0."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+from sklearn.metrics import precision_recall_fscore_support
+
+RESAMPLES = 2000
+_Z = stats.norm.ppf(0.975)
+
+
+def accuracy_interval(accuracy: ArrayLike, rows: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's interval. `accuracy` may be a mean over seeds: more seeds do not make more rows."""
+    share, pull = np.asarray(accuracy), _Z**2 / np.asarray(rows)
+    centre = (share + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
+
+
+def f1(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> float:
+    """F1 of the second class when there are two, otherwise the mean over the classes that occur."""
+    return _f1(*_outcomes(truth, predicted), n_classes)
+
+
+def f1_interval(truth: np.ndarray, predicted: np.ndarray, n_classes: int, rows: int) -> tuple[float, float]:
+    """Percentile bootstrap of `f1` for a sample of `rows` rows, which the arrays may hold once per seed."""
+    kinds, counts = _outcomes(truth, predicted)
+    random = np.random.default_rng(0)
+    shares = counts / counts.sum()
+    scores = [_f1(kinds, random.multinomial(rows, shares), n_classes) for _ in range(RESAMPLES)]
+    low, high = np.quantile(scores, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def class_report(truth: np.ndarray, predicted: np.ndarray, class_names: Sequence[str]) -> pd.DataFrame:
+    """Precision, recall, F1 and row count of each class, then their plain and row-weighted means."""
+    scores = precision_recall_fscore_support(
+        truth, predicted, labels=range(len(class_names)), zero_division=0
+    )
+    report = pd.DataFrame(dict(zip(["precision", "recall", "f1", "rows"], scores, strict=True)))
+    occurring = report.loc[np.union1d(truth, predicted)]
+    means = pd.DataFrame(
+        [occurring.mean().to_numpy(), np.average(occurring, axis=0, weights=occurring["rows"])],
+        columns=report.columns,
+    ).assign(rows=len(truth))
+    names = [*class_names, "macro average", "weighted average"]
+    return pd.concat([report, means]).astype({"rows": int}).set_axis(names)
+
+
+def _outcomes(truth: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The occupied cells of the confusion matrix, as (true class, predicted class) columns, and counts."""
+    counts = pd.DataFrame({"truth": truth, "predicted": predicted}).value_counts().sort_index()
+    return counts.index.to_frame().to_numpy().T, counts.to_numpy()
+
+
+def _f1(kinds: np.ndarray, counts: np.ndarray, n_classes: int) -> float:
+    truth, predicted = kinds
+    hits = np.bincount(truth, counts * (truth == predicted), n_classes)
+    mentions = np.bincount(truth, counts, n_classes) + np.bincount(predicted, counts, n_classes)
+    scores = 2 * hits / np.maximum(mentions, 1)
+    return float(scores[1] if n_classes == 2 else scores[mentions > 0].mean())

@@ -1,0 +1,120 @@
+"""One finished or failed run, read from its files."""
+
+import json
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lstm_lab.data.corpus import SPLITS
+from lstm_lab.errors import LabError
+from lstm_lab.evaluation.metrics import f1
+from lstm_lab.experiments.trial import HISTORY, MODEL, RECORD
+
+
+class TrialsFailed(LabError, RuntimeError):
+    """Some runs diverged or raised."""
+
+
+@dataclass(eq=False, repr=False)
+class Run:
+    """One model with one seed on one fold.
+
+    `predictions[split]` gives classes as positions in `record["classes"]`. `cell` holds a grid's settings
+    for this run. `history` is None unless the model is a network; a failed run has only its `error`.
+    """
+
+    name: str
+    seed: int
+    dataset: str
+    fold: int = 0
+    cell: dict[str, Any] = field(default_factory=dict)
+    record: dict[str, Any] = field(default_factory=dict)
+    predictions: dict[str, pd.DataFrame] = field(default_factory=dict)
+    history: pd.DataFrame | None = None
+    folder: Path | None = None
+    reused: bool = False
+    error: str | None = None
+    traceback: str | None = None
+    get_model: Callable[[], Any] | None = None
+
+    @classmethod
+    def from_files(cls, files: dict[str, bytes], **known: Any) -> "Run":
+        def table(name: str) -> pd.DataFrame:
+            return pd.read_csv(BytesIO(files[name]), float_precision="round_trip")
+
+        record = json.loads(files[RECORD])
+        return cls(
+            **{name: record[name] for name in ("name", "seed", "dataset")} | known,
+            record=record,
+            predictions={split: table(f"{split}.csv") for split in SPLITS},
+            history=table(HISTORY) if HISTORY in files else None,
+        )
+
+    @property
+    def best_epoch(self) -> int | None:
+        return self.record.get("best_epoch")
+
+    @cached_property
+    def model(self) -> Any:
+        """The fitted model. A stored network loads on first use; other estimators are then fitted again."""
+        if self.error is not None:
+            raise TrialsFailed(f'"{self.name}" has no model, because it failed: {self.error}')
+        if self.get_model is None:
+            raise LabError(f'The run of "{self.name}" holds predictions only. Fit the estimator again.')
+        return self.get_model()
+
+    def accuracy(self, split: str) -> float:
+        """Of the model that was kept, scored without dropout."""
+        rows = self.predictions.get(split)
+        return np.nan if rows is None else float((rows["label"] == rows["prediction"]).mean())
+
+    def summary(self) -> dict[str, Any]:
+        """This run's row of `results.csv`."""
+        test = self.predictions.get("test", pd.DataFrame())
+        return {
+            "name": self.name,
+            "seed": self.seed,
+            "dataset": self.dataset,
+            **{f"{split}_accuracy": self.accuracy(split) for split in SPLITS},
+            "test_f1": np.nan
+            if test.empty
+            else f1(test["label"], test["prediction"], len(self.record["classes"])),
+            "seconds": self.record.get("seconds", np.nan),
+            # The median leaves out the first epoch's compiling.
+            "seconds_per_epoch": np.nan if self.history is None else self.history["seconds"].median(),
+            "epochs": None if self.history is None else len(self.history),
+            "best_epoch": self.best_epoch,
+            "engine": self.record.get("engine"),
+            "status": "ok" if self.error is None else f"failed: {self.error}",
+        }
+
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{split} {self.accuracy(split):.2%}" for split in SPLITS)
+        outcome = f"accuracy {scores}" if self.error is None else f"failed: {self.error}"
+        return f'<Run "{self.name}", seed {self.seed}, on {self.dataset}: {outcome}>'
+
+
+def holds_model(files: dict[str, bytes]) -> bool:
+    return any(name.startswith(MODEL) for name in files)
+
+
+def load_model(files: dict[str, bytes]) -> Any:
+    from lstm_lab.classifier import TextClassifier
+
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in (name for name in files if name.startswith(MODEL)):
+            Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(scratch, name).write_bytes(files[name])
+        return TextClassifier.load(Path(scratch, MODEL))
+
+
+def summaries(runs: list[Run]) -> pd.DataFrame:
+    rows = pd.DataFrame([run.summary() for run in runs], columns=list(Run("", 0, "").summary()))
+    return rows.astype({"epochs": "Int64", "best_epoch": "Int64"})

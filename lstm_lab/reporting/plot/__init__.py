@@ -1,0 +1,25 @@
+"""Figures of data and of runs. Each function returns a matplotlib Figure that names its data.
+
+A figure shows when it is a notebook cell's last expression, or through `display(figure)`.
+`figure.savefig(path)` writes it. Figures are not registered with pyplot, so none needs closing.
+"""
+
+from lstm_lab.reporting.plot.data import class_balance, lengths, padded_batch, vocabulary_coverage
+from lstm_lab.reporting.plot.predictions import accuracy_by_length, confusion, precision_recall, roc
+from lstm_lab.reporting.plot.summary import heat_map, scores
+from lstm_lab.reporting.plot.training import gradient_reach, learning_curves
+
+__all__ = [
+    "accuracy_by_length",
+    "class_balance",
+    "confusion",
+    "gradient_reach",
+    "heat_map",
+    "learning_curves",
+    "lengths",
+    "padded_batch",
+    "precision_recall",
+    "roc",
+    "scores",
+    "vocabulary_coverage",
+]

@@ -1,0 +1,86 @@
+"""Figures that set all the models of a comparison side by side."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from lstm_lab.errors import SettingError
+from lstm_lab.experiments import Runs
+from lstm_lab.reporting.plot.style import GREY, as_percent, colours, new_figure, styled
+
+
+@styled
+def heat_map(runs: Runs, score: str = "validation_accuracy") -> Figure:
+    """A column of `runs.table()` over a grid, its last setting across. The validation leader is framed."""
+    names = [name for name in runs.names if runs.cell(name)]
+    if not names:
+        raise SettingError("A heat map needs the runs of a grid; for a comparison use plot.scores.")
+    table = runs.table()
+    if score not in (numeric := list(table.select_dtypes("number"))):
+        raise SettingError(f"score is one of {', '.join(numeric)}; not {score!r}.")
+    cells = pd.DataFrame([{k: str(v) for k, v in runs.cell(name).items()} for name in names], names)
+    cells = cells.fillna("as set")
+    across, down = cells.iloc[:, -1], cells.iloc[:, :-1].apply(", ".join, axis=1).reindex(names).fillna("")
+    values = pd.DataFrame(float("nan"), down.unique(), across.unique())
+    place = {n: (values.index.get_loc(down[n]), values.columns.get_loc(across[n])) for n in names}
+    for name in names:
+        values.iloc[place[name]] = table.loc[name, score]
+    title = f"{score.replace('_', ' ').capitalize()}: {runs.dataset}"
+    figure = new_figure(title, 2.2 + 1.3 * values.shape[1], 1.4 + 0.75 * len(values))
+    panel = figure.subplots()
+    form = ".4g" if score in ("seconds", "runs") else ".2%"
+    grid = runs.select(*names)
+    leader = grid.best.name
+    sns.heatmap(values, annot=True, fmt=form, cmap="Blues", cbar=False, linewidths=2, ax=panel)
+    for row, column in (place[name] for name in grid.failures):
+        panel.text(column + 0.5, row + 0.5, "failed", ha="center", va="center", color=GREY)
+    corner = place[leader][::-1]
+    panel.add_patch(Rectangle(corner, 1, 1, fill=False, edgecolor="#E69F00", linewidth=3, clip_on=False))
+    panel.set(title="framed: best on validation", xlabel=across.name, ylabel=", ".join(cells.columns[:-1]))
+    panel.tick_params(rotation=0)
+    panel.grid(False)
+    return figure
+
+
+@styled
+def scores(
+    runs: Runs, published: Mapping[str, float] | None = None, published_label: str = "published"
+) -> Figure:
+    """Test accuracy with 95% intervals, beside published accuracies (from 0 to 1).
+
+    A published figure shares the row of the model of its name, or else gets a row of its own.
+    """
+    published = published or {}
+    if not all(0 <= value <= 1 for value in published.values()):
+        raise SettingError("Give published accuracies as shares from 0 to 1, such as 0.848.")
+    table, each_run = runs.table(), runs.frame()
+    names = list(dict.fromkeys([*runs.names, *published]))
+    width = 6.5 + 0.075 * max(map(len, names))
+    figure = new_figure(f"Test accuracy: {runs.dataset}", width, 1.6 + 0.5 * len(names))
+    panel = figure.subplots()
+    above = {"xytext": (0, 7), "textcoords": "offset points", "ha": "center", "fontsize": 9}
+    key = {}
+    for row, (name, colour) in enumerate(colours(runs.names).items()):
+        if name in runs.failures:
+            panel.text(0.01, row, "failed", va="center", color=GREY, transform=panel.get_yaxis_transform())
+            continue
+        accuracy, low, high = table.loc[name, ["test_accuracy", "test_low", "test_high"]]
+        (bar,) = panel.plot([low, accuracy, high], [row] * 3, "o-", markevery=[1], color=colour)
+        key.setdefault("this run, with 95% interval", bar)
+        panel.annotate(f"{accuracy:.1%}", (accuracy, row), **above)
+        if len(repeats := each_run.loc[each_run["name"] == name, "test_accuracy"]) > 1:
+            (ticks,) = panel.plot(repeats, [row] * len(repeats), "|", color=colour, ms=9)
+            key.setdefault("single seeds and folds", ticks)
+    for name, accuracy in published.items():
+        row = names.index(name) + (0.22 if name in runs.names else 0)  # type: ignore[assignment]
+        (key[published_label],) = panel.plot(accuracy, row, "D", color=GREY, mfc="white")
+        beside = {"xytext": (7, -1), "textcoords": "offset points", "va": "center", "fontsize": 9}
+        panel.annotate(f"{accuracy:.1%}", (accuracy, row), color=GREY, **beside)
+    panel.set_yticks(range(len(names)), names)
+    panel.set(ylim=(len(names) - 0.4, -0.6), xmargin=0.12)
+    as_percent(panel.xaxis)
+    figure.legend(list(key.values()), list(key), loc="outside lower center", ncols=3)
+    return figure
