@@ -61,11 +61,12 @@ def _rows(copy: Path | None, part: Mapping[str, int]) -> pd.DataFrame:
             return cached_rows(source, state, lambda: _parse(reviews, part, copy))
         return cached_rows(source, state_of([copy]), lambda: _parse(_archived(copy, part), part, copy))
     except (OSError, EOFError, UnicodeError, tarfile.TarError, lzma.LZMAError, zlib.error) as error:
-        raise DataError(f"{copy} is damaged or unreadable ({error}). {how_to_get()}") from error
+        cause = " ".join(str(error).split())
+        raise DataError(f"{copy} is damaged or unreadable ({cause}). {how_to_get()}") from error
 
 
 def _review_files(folder: Path) -> list[os.DirEntry[str]]:
-    entries = os.scandir(folder) if folder.is_dir() else []
+    entries = list(os.scandir(folder)) if folder.is_dir() else []
     return [entry for entry in entries if entry.name.endswith(".txt") and not entry.name.startswith(".")]
 
 
