@@ -27,7 +27,7 @@ DEFAULTS = {"size": "quick", "output_dir": "outputs"}  # every other parameter d
 # Set by `lstm-lab run`, so that a renamed copy of a notebook keeps its figures beside itself.
 FOLDER_VARIABLE = "LSTM_LAB_NOTEBOOK_FOLDER"
 
-_NO_SUFFIX = {"output_dir", "n_jobs", "scheduler"}
+_NO_SUFFIX = {"output_dir", "n_jobs", "scheduler", "force"}
 _ALWAYS_TEXT = {"size", "output_dir", "dataset", "scheduler"}
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 _NUMBER = re.compile(r"[+-]?(\d[\d_]*\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -115,7 +115,7 @@ def output_folder(name: str, parameters: Mapping[str, Any]) -> Path:
 
 def assignments(source: str) -> dict[str, ast.expr]:
     """What a cell assigns to each name. Unlike papermill's reader, comments and annotations do no harm."""
-    found = {}
+    found: dict[str, ast.expr] = {}
     for statement in ast.parse(re.sub(r"(?m)^[%!].*", "", source)).body:
         if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]

@@ -1,0 +1,57 @@
+"""The `lstm-lab` command. Each subcommand imports what it needs when it runs, so `--help` is quick."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from lstm_lab import __version__
+from lstm_lab.errors import LabError
+
+INTERRUPTED = 130  # what a shell reports after Ctrl-C
+
+app = App(
+    name="lstm-lab",
+    help="Recurrent text classifiers, in notebooks that run on a laptop.",
+    help_format="plaintext",
+    version=__version__,
+    default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
+    result_action="return_value",
+)
+
+
+@app.command
+def run(
+    *notebooks: str,
+    full: bool = False,
+    parameter: Annotated[list[tuple[str, str]] | None, Parameter(alias="-p")] = None,
+    out: Path | None = None,
+) -> int:
+    """Run notebooks, and keep each beside its figures and results.
+
+    Parameters
+    ----------
+    notebooks
+        Prefixes, such as 03, or paths. All of the project's notebooks by default.
+    full
+        Run the published experiments, not the quick ones.
+    parameter
+        NAME VALUE: set a parameter of the notebooks that have it. May be repeated.
+    out
+        The output folder; ./outputs by default.
+    """
+    from lstm_lab.cli.runner import run_notebooks
+
+    return run_notebooks(notebooks, dict(parameter or []), full=full, out=out)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        return app(arguments) or 0
+    except LabError as error:
+        print(f"lstm-lab: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
