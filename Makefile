@@ -1,0 +1,53 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet --constraint constraints.txt
+
+# Notebooks ask for the kernel "python3"; this puts the environment's own ahead of any other.
+export JUPYTER_PATH := $(CURDIR)/$(VENV)/share/jupyter
+
+.PHONY: run test lint test-package test-notebooks lab bench setup
+.NOTPARALLEL:
+
+# For example: make run ARGS="03 --full"
+run: setup
+	$(BIN)/lstm-lab run $(ARGS)
+
+test: lint test-package test-notebooks
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test-package: setup
+	$(BIN)/pytest -n 2 tests --ignore tests/notebook_results
+
+test-notebooks: setup
+	LSTM_LAB_OUTPUT="$$(mktemp -d)" && export LSTM_LAB_OUTPUT && trap 'rm -rf "$$LSTM_LAB_OUTPUT"' EXIT && \
+	$(BIN)/pytest --nbmake --nbmake-timeout 900 --durations 0 notebooks && \
+	$(BIN)/pytest tests/notebook_results
+
+# JupyterLab starts kernels in notebooks/, so point them back at the folders that `make run` uses.
+lab: setup
+	LSTM_LAB_DATA="$${LSTM_LAB_DATA:-$$PWD/data}" LSTM_LAB_OUTPUT="$${LSTM_LAB_OUTPUT:-$$PWD/outputs}" \
+	$(BIN)/jupyter-lab $(ARGS)
+
+bench: $(VENV)/.bench-installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+setup: $(VENV)/.installed
+
+$(VENV)/.created:
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Python 3.11 or newer is needed. Try: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+	@touch $@
+
+$(VENV)/.installed: $(VENV)/.created pyproject.toml constraints.txt
+	@echo "Installing into $(VENV). The first time takes a few minutes."
+	$(INSTALL) --editable ".[dev]"
+	@touch $@
+
+$(VENV)/.bench-installed: $(VENV)/.installed
+	$(INSTALL) --editable ".[bench]"
+	@touch $@

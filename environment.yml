@@ -1,0 +1,12 @@
+# From the project's folder: conda env create -f environment.yml (or micromamba create -f environment.yml).
+# The libraries come through pip because conda-forge's TensorFlow lags far behind.
+name: lstm-lab
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - --constraint constraints.txt
+      - --editable .[dev]
