@@ -1,0 +1,73 @@
+"""Checks for the fields of frozen settings classes. Each also stores its field as a plain Python value."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from lstm_lab.errors import SettingError
+
+
+def one_of(settings: object, name: str, *choices: str) -> None:
+    _require(
+        settings, (name,), f"one of {', '.join(map(repr, choices))}", lambda value: value in choices, str
+    )
+
+
+def flags(settings: object, *names: str) -> None:
+    _require(settings, names, "True or False", lambda value: isinstance(value, bool | np.bool_), bool)
+
+
+def whole(settings: object, *names: str, least: int = 1, optional: bool = False) -> None:
+    names = tuple(name for name in names if not (optional and getattr(settings, name) is None))
+    expected = f"a whole number from {least}" + (", or None" if optional else "")
+    _require(settings, names, expected, lambda value: _is_whole(value, least), int)
+
+
+def positive(settings: object, *names: str) -> None:
+    _require(
+        settings, names, "a number above 0", lambda v: isinstance(v, Real) and 0 < float(v) < math.inf, float
+    )
+
+
+def fractions(settings: object, *names: str) -> None:
+    _require(
+        settings,
+        names,
+        "a number from 0 to below 1",
+        lambda v: isinstance(v, Real) and 0 <= float(v) < 1,
+        float,
+    )
+
+
+def widths(settings: object, *names: str) -> None:
+    def listed(value: Any) -> list[Any]:
+        return list(value) if isinstance(value, tuple | list | np.ndarray) else [value]
+
+    _require(
+        settings,
+        names,
+        "a width or a list of widths, such as 64 or (64, 32)",
+        lambda value: all(_is_whole(width, 1) for width in listed(value)),
+        lambda value: tuple(map(int, listed(value))),
+    )
+
+
+def _is_whole(value: Any, least: int) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+
+
+def _require(
+    settings: object,
+    names: tuple[str, ...],
+    expected: str,
+    valid: Callable[[Any], bool],
+    plain: Callable[[Any], Any],
+) -> None:
+    for name in names:
+        value = getattr(settings, name)
+        if not valid(value):
+            raise SettingError(f"{name} must be {expected}, not {value!r}.")
+        object.__setattr__(settings, name, plain(value))

@@ -1,0 +1,41 @@
+"""Spreads shards over threads."""
+
+import os
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+
+from lstm_lab import runtime
+
+
+@cache
+def _pool(size: int, process: int) -> ThreadPoolExecutor:
+    """One pool per process: a forked child inherits none of its parent's threads."""
+    return ThreadPoolExecutor(size, thread_name_prefix="lstm-lab")
+
+
+def run_all(task: Callable[[int, int], None], count: int) -> None:
+    """Call task(index, worker) for each index below `count`. The calling thread is worker 0."""
+    waiting = deque(range(count))
+
+    def work(worker: int) -> None:
+        while True:
+            try:
+                index = waiting.popleft()
+            except IndexError:
+                return
+            task(index, worker)
+
+    threads = runtime.threads()
+    helpers = [
+        _pool(threads - 1, os.getpid()).submit(work, worker) for worker in range(1, min(threads, count))
+    ]
+    try:
+        work(0)
+    finally:
+        waiting.clear()  # after Ctrl-C or an error, start nothing more
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()

@@ -1,0 +1,1 @@
+"""Architectures, the Keras networks built from them, and the baselines that they must beat."""

@@ -1,0 +1,127 @@
+"""Builds Keras networks, of stock layers only, from right-padded token ids to probabilities."""
+
+import random
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from lstm_lab.errors import SettingError
+from lstm_lab.models.architecture import CELL_LAYERS, Architecture
+from lstm_lab.runtime import load_keras
+
+keras = load_keras()
+_PROBE_WIDTH = 16
+_seeding = threading.Lock()
+
+
+def build_network(architecture: Architecture, vocab_size: int, n_classes: int) -> Any:
+    layers, ops = keras.layers, keras.ops
+    ids = keras.Input((None,), dtype="int32", name="token_ids")  # [rows, steps]
+    # Keras loses the mask after a recurrent layer, so each layer that needs it is handed it.
+    mask = ops.not_equal(ids, 0)
+    x = layers.Embedding(vocab_size, architecture.embedding_dim, name="embedding")(
+        ids
+    )  # [rows, steps, width]
+    if architecture.embedding_dropout:
+        x = layers.Dropout(architecture.embedding_dropout, name="embedding_dropout")(x)
+    for depth, units in enumerate(architecture.units, start=1):
+        layer = getattr(layers, CELL_LAYERS[architecture.cell])(
+            units,
+            dropout=architecture.input_dropout,
+            recurrent_dropout=architecture.recurrent_dropout,
+            return_sequences=depth < len(architecture.units) or architecture.pooling != "last",
+            name=f"{architecture.cell}_{depth}",
+        )
+        if architecture.bidirectional:
+            layer = layers.Bidirectional(layer, name=f"bidirectional_{layer.name}")
+        x = keep_masks(layer)(x, mask=mask)
+    if architecture.pooling == "max":  # no state is below -1, so padding never wins
+        x = layers.GlobalMaxPooling1D(name="max_pooling")(ops.where(ops.expand_dims(mask, -1), x, -1.0))
+    elif architecture.pooling == "mean":
+        x = layers.GlobalAveragePooling1D(name="mean_pooling")(x, mask=mask)
+
+    outputs = architecture.output_units(n_classes)
+    head = [
+        layers.Dense(units, "relu", name=f"dense_{i}") for i, units in enumerate(architecture.dense_units, 1)
+    ]
+    head.append(layers.Dense(outputs, "sigmoid" if outputs == 1 else "softmax", name="probabilities"))
+    for depth, dense in enumerate(head, start=1):  # [rows, width]
+        if architecture.dropout:
+            x = layers.Dropout(architecture.dropout, name=f"dropout_{depth}")(x)
+        x = dense(x)
+    return keras.Model(ids, x, name=f"{architecture.cell}_classifier")
+
+
+def build_custom(build: Callable[[int, int], Any], vocab_size: int, n_classes: int) -> Any:
+    """Call a user's builder, and check that its network gives one probability per class."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Layer .* was passed an input with a mask")
+        network = build(vocab_size, n_classes)
+        if not isinstance(network, keras.Model):
+            raise SettingError(f"build must return a Keras model, not {type(network).__name__}.")
+        if not hasattr(network, "inputs"):  # it has not been told its input yet
+            network = keras.Sequential([keras.Input((None,), dtype="int32"), network])
+    width = keep_masks(network).inputs[0].shape[1] or _PROBE_WIDTH
+    output = _probe(network, np.arange(4 * width).reshape(4, width) % (vocab_size - 1) + 1)
+    sigmoid = output.shape == (4, 1) and n_classes == 2 and _ends_in_sigmoid(network)
+    softmax = (
+        output.shape == (4, n_classes) and (output >= 0).all() and np.allclose(output.sum(1), 1, atol=1e-3)
+    )
+    if not (sigmoid or softmax):
+        raise SettingError(
+            f"The network from build must end in Dense({n_classes}, 'softmax')"
+            + (" or Dense(1, 'sigmoid')" if n_classes == 2 else "")
+            + f"; its output, of shape {network.outputs[0].shape}, is not such probabilities."
+        )
+    return network
+
+
+def reads_padding(network: Any) -> bool:
+    """Whether a text's score changes with the number of zeros after it."""
+    if network.inputs[0].shape[1]:
+        return True
+    text = np.ones((1, _PROBE_WIDTH), np.int32)
+    return not np.allclose(_probe(network, text), _probe(network, np.pad(text, ((0, 0), (0, 9)))), 0, 1e-6)
+
+
+def keep_masks(layer: Any) -> Any:
+    """Let recurrent layers pass their mask on. Keras 3.16 drops it, and warns even where none is lost."""
+    for inner in layer._flatten_layers():
+        if isinstance(inner, keras.layers.RNN | keras.layers.Bidirectional):
+            inner.supports_masking = True
+    return layer
+
+
+def cross_entropy(network: Any) -> Any:
+    """Binary cross-entropy for one sigmoid unit, and categorical for a softmax."""
+    binary = network.outputs[0].shape[-1] == 1
+    return keras.losses.BinaryCrossentropy() if binary else keras.losses.CategoricalCrossentropy()
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Layers made in here take their weights and dropout from `seed`. The caller's generators are untouched."""
+    with _seeding:
+        python_state, numpy_state = random.getstate(), np.random.get_state()
+        try:
+            keras.utils.set_random_seed(seed)
+            yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
+
+
+def _probe(network: Any, ids: np.ndarray) -> np.ndarray:
+    return keras.ops.convert_to_numpy(network(ids.astype(np.int32), training=False))
+
+
+def _ends_in_sigmoid(network: Any) -> bool:
+    """Untrained logits also lie between 0 and 1 at times, so values alone cannot tell."""
+    last = network.layers[-1]
+    if isinstance(last, keras.Model):
+        return _ends_in_sigmoid(last)
+    return getattr(last, "activation", keras.activations.sigmoid) is keras.activations.sigmoid

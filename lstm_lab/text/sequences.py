@@ -1,0 +1,43 @@
+"""Rows of token ids, stored without padding."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lstm_lab.errors import SettingError
+
+PADDING, UNKNOWN = 0, 1
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Every row's ids end to end, and each row's length, which is at least 1."""
+
+    ids: NDArray[np.int32]
+    lengths: NDArray[np.int32]
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, row: int) -> NDArray[np.int32]:
+        return self.ids[self._starts[row] :][: self.lengths[row]]
+
+    @cached_property
+    def _starts(self) -> NDArray[np.int64]:
+        return np.cumsum(self.lengths, dtype=np.int64) - self.lengths
+
+    def take(self, rows: np.ndarray) -> "Sequences":
+        lengths = self.lengths[rows]
+        shift = np.repeat(self._starts[rows] - (np.cumsum(lengths, dtype=np.int64) - lengths), lengths)
+        return Sequences(self.ids[shift + np.arange(len(shift))], lengths)
+
+    def padded(self, width: int | None = None) -> NDArray[np.int32]:
+        """A [rows, width] matrix with zeros on the right; by default as wide as the longest row."""
+        longest = int(self.lengths.max(initial=1))
+        if width is not None and width < longest:
+            raise SettingError(f"A row of {longest} tokens does not fit a width of {width}: set max_length.")
+        matrix = np.full((len(self), width or longest), PADDING, np.int32)
+        matrix[np.arange(matrix.shape[1]) < self.lengths[:, None]] = self.ids
+        return matrix

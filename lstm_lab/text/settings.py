@@ -1,0 +1,31 @@
+"""The settings that fix how a text becomes ids."""
+
+from dataclasses import dataclass
+
+from lstm_lab import checks
+
+
+@dataclass(frozen=True)
+class TextSettings:
+    """See TextClassifier for what each setting means."""
+
+    lowercase: bool = True
+    strip_tags: bool = True
+    strip_urls: bool = True
+    strip_punctuation: bool = False
+    strip_digits: bool = False
+    tokens: str = "word"
+    ngram_size: int = 3
+    vocab_size: int = 20_000
+    keep_unknown: bool = True
+    max_length: int | None = 500
+    keep: str = "end"
+
+    def __post_init__(self) -> None:
+        checks.flags(self, "lowercase", "strip_tags", "strip_urls", "strip_punctuation", "strip_digits")
+        checks.flags(self, "keep_unknown")
+        checks.one_of(self, "tokens", "word", "char", "char_ngram")
+        checks.one_of(self, "keep", "start", "end")
+        checks.whole(self, "ngram_size")
+        checks.whole(self, "vocab_size", least=3)
+        checks.whole(self, "max_length", optional=True)

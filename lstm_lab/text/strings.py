@@ -1,0 +1,52 @@
+"""Accepts texts in whatever container they come, and hands them on as normalised UTF-8."""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import Any
+
+from lstm_lab.errors import DataError
+
+_CHUNK_CHARACTERS = 1_000_000
+
+
+def as_texts(texts: Any) -> list[str]:
+    """A list of strings from a list, array, Series, one-column table or iterator."""
+    if isinstance(texts, str | bytes):
+        raise DataError("Expected a list of texts and got one string. Put it in a list: [text].")
+    if not isinstance(texts, Iterable) or isinstance(texts, Mapping | Set):
+        raise DataError(f"Expected a list of texts, not {type(texts).__name__}.")
+    values: Any = texts
+    if getattr(values, "ndim", 1) == 2:
+        if values.shape[1] != 1:
+            raise DataError(
+                f"Expected one column of texts, not {values.shape[1]}. Pass the text column alone."
+            )
+        values = getattr(values, "iloc", values)[:, 0]
+    listed = values.tolist() if hasattr(values, "tolist") else list(values)
+    for position, text in enumerate(listed):
+        if not isinstance(text, str):
+            raise DataError(f"Text {position} (counting from 0) is {text!r:.40}, not a string.")
+    return listed
+
+
+def utf8_chunks(texts: list[str]) -> Iterator[list[bytes]]:
+    """Texts in NFC, which TensorFlow cannot produce, a million characters or so at a time."""
+    chunk: list[bytes] = []
+    size = 0
+    for text in texts:
+        chunk.append(unicodedata.normalize("NFC", text).encode("utf-8", "replace"))
+        size += len(text) + 1
+        if size >= _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def digest(texts: list[str]) -> str:
+    """Equal only for the same texts in the same order."""
+    state = hashlib.sha256()
+    for text in texts:
+        state.update(text.encode("utf-8", "surrogatepass") + b"\xff")  # a byte that UTF-8 never holds
+    return state.hexdigest()

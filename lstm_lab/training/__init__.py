@@ -1,0 +1,1 @@
+"""Batches, the two ways to compute them, the loop over epochs, and its checkpoints."""

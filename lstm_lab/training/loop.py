@@ -1,0 +1,156 @@
+"""The loop over epochs: train, validate, keep the best weights, adjust the rate, stop."""
+
+import hashlib
+import math
+import time
+
+from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import numpy as np
+
+from lstm_lab.errors import TrainingDiverged
+from lstm_lab.runtime import load_keras
+from lstm_lab.text import Sequences
+from lstm_lab.training.batches import shuffled_batches
+from lstm_lab.training.checkpoint import Checkpoint, Progress
+from lstm_lab.training.progress import ProgressBar
+from lstm_lab.training.runner import Runner
+from lstm_lab.training.schedule import Schedule
+
+History = list[dict[str, float]]
+_SMALLEST_PROBABILITY = 1e-7  # as in Keras's losses
+
+
+class Rows(NamedTuple):
+    sequences: Sequences
+    classes: np.ndarray  # each row's class number; -1 for a class that training does not have
+
+
+def fit_network(
+    runner: Runner,
+    schedule: Schedule,
+    train: Rows,
+    validation: Rows | None,
+    seed: int,
+    *,
+    checkpoint_dir: Path | None = None,
+    title: str | None = None,
+) -> History:
+    """Train, and leave the best epoch's weights in the network. Without a title there is no progress bar."""
+    network, optimizer = runner.network, runner.optimizer
+    checkpoint, progress = None, Progress()
+    if checkpoint_dir is not None:
+        key = _run_key(runner, schedule, [train, validation or train], seed)
+        checkpoint = Checkpoint(checkpoint_dir, key, [*network.variables, *optimizer.variables])
+        progress = checkpoint.restore()
+    history = progress.history
+
+    steps = math.ceil(len(train.classes) / schedule.batch_size)
+    with ProgressBar(title, schedule.epochs, steps, finished_epochs=len(history)) as bar:
+        while len(history) < schedule.epochs and not _out_of_patience(history, schedule):
+            optimizer.learning_rate = learning_rate(history, schedule)
+            history.append(_run_epoch(runner, schedule, train, validation, seed, len(history) + 1, bar))
+            if best_epoch(history, schedule.monitor) == len(history):
+                progress.best_weights = network.get_weights()
+            if checkpoint:
+                checkpoint.write(progress)
+            bar.report(history[-1])
+        bar.conclude(history, best_epoch(history, schedule.monitor))
+    network.set_weights(progress.best_weights)
+    return history
+
+
+def best_epoch(history: History, monitor: str) -> int:
+    """The epoch, from 1, that validation favours. Loss breaks ties in accuracy. Without validation, the last."""
+    if math.isnan(history[-1]["validation_loss"]):
+        return len(history)
+    by_accuracy = monitor == "accuracy"
+    return int(
+        min(history, key=lambda row: (-row["validation_accuracy"] * by_accuracy, row["validation_loss"]))[
+            "epoch"
+        ]
+    )
+
+
+def learning_rate(history: History, schedule: Schedule) -> float:
+    """The next epoch's rate. Keras's callback is replayed over the history, so it has no state to save."""
+    if schedule.reduce_lr_patience is None or not history or math.isnan(history[-1]["validation_loss"]):
+        return schedule.learning_rate
+    optimizer = SimpleNamespace(learning_rate=schedule.learning_rate)
+    plateau = load_keras().callbacks.ReduceLROnPlateau(
+        factor=schedule.reduce_lr_factor,
+        patience=schedule.reduce_lr_patience,
+        min_lr=schedule.min_learning_rate,
+        mode="min",
+    )
+    plateau.set_model(SimpleNamespace(optimizer=optimizer))
+    for epoch, row in enumerate(history):
+        plateau.on_epoch_end(epoch, {"val_loss": row["validation_loss"]})
+    return float(optimizer.learning_rate)
+
+
+def _out_of_patience(history: History, schedule: Schedule) -> bool:
+    patience = schedule.early_stopping_patience
+    return bool(patience and history and len(history) - best_epoch(history, schedule.monitor) >= patience)
+
+
+def _run_epoch(
+    runner: Runner,
+    schedule: Schedule,
+    train: Rows,
+    validation: Rows | None,
+    seed: int,
+    epoch: int,
+    bar: ProgressBar,
+) -> dict[str, float]:
+    started = time.perf_counter()
+    totals = np.zeros(2)
+    for rows in shuffled_batches(len(train.classes), schedule.batch_size, seed, epoch):
+        totals += np.multiply(runner.train(train.sequences.take(rows), train.classes[rows]), len(rows))
+        _require_finite(totals, epoch)
+        bar.advance()
+    for weights in runner.network.trainable_weights:
+        _require_finite(weights.numpy(), epoch)
+    loss, accuracy = totals / len(train.classes)
+    validation_loss, validation_accuracy = _score(runner, validation) if validation else (math.nan, math.nan)
+    if validation:
+        _require_finite(validation_loss, epoch)
+    return {
+        "epoch": epoch,
+        "loss": float(loss),
+        "accuracy": float(accuracy),
+        "validation_loss": validation_loss,
+        "validation_accuracy": validation_accuracy,
+        "learning_rate": float(f"{float(runner.optimizer.learning_rate.numpy()):.6g}"),
+        "seconds": time.perf_counter() - started,
+    }
+
+
+def _score(runner: Runner, rows: Rows) -> tuple[float, float]:
+    probabilities = runner.predict(rows.sequences)
+    of_truth = probabilities[np.arange(len(probabilities)), rows.classes] * (rows.classes >= 0)
+    loss = -np.log(np.maximum(of_truth, _SMALLEST_PROBABILITY)).mean()
+    return float(loss), float((probabilities.argmax(1) == rows.classes).mean())
+
+
+def _require_finite(values: np.ndarray | float, epoch: int) -> None:
+    if not np.isfinite(values).all():
+        raise TrainingDiverged(
+            f"Training diverged in epoch {epoch}: its numbers overflowed. Lower learning_rate."
+        )
+
+
+def _run_key(runner: Runner, schedule: Schedule, splits: list[Rows], seed: int) -> str:
+    """A digest of all that decides each epoch's result, taken before training."""
+    layers = [
+        {name: value for name, value in layer.get_config().items() if isinstance(value, int | float | str)}
+        | {"name": type(layer).__name__}  # Keras numbers names by how many layers the process has made
+        for layer in runner.network._flatten_layers()
+    ]
+    state = hashlib.sha256(repr((schedule, seed, layers, runner.path, load_keras().__version__)).encode())
+    data = [array for rows in splits for array in (rows.sequences.ids, rows.sequences.lengths, rows.classes)]
+    for array in (*data, *runner.network.get_weights()):
+        state.update(repr(array.shape).encode() + array.tobytes())
+    return state.hexdigest()

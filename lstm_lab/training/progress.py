@@ -1,0 +1,85 @@
+"""One live bar for a training run, which ends as one line of summary."""
+
+import math
+import sys
+from typing import Any, Self
+
+from tqdm import tqdm
+
+_LAYOUT = "{desc} |{bar:20}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}{postfix}]"
+
+
+class _NotebookLine:
+    """A stream whose last line replaces one notebook output, so a saved notebook keeps no redraws."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        from IPython.display import display
+
+        self._output = display({"text/plain": ""}, raw=True, display_id=True)
+
+    def write(self, text: str) -> None:
+        if text.strip():
+            self._output.update({"text/plain": text.strip()}, raw=True)
+
+    def flush(self) -> None:
+        pass
+
+
+def live_bar(title: str | None, total: int, done: int = 0) -> Any:
+    """A tqdm bar with time left, in a terminal or a notebook. Logs and pipes get none."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    stream: Any = _NotebookLine() if title and hasattr(shell, "kernel") else sys.stderr
+    return tqdm(
+        desc=title,
+        total=total,
+        initial=done,
+        file=stream,
+        disable=None if title else True,
+        leave=False,
+        bar_format=_LAYOUT,
+        mininterval=0.5,
+        smoothing=0.1,
+        dynamic_ncols=stream is sys.stderr,
+    )
+
+
+def end_bar(bar: Any, summary: str) -> None:
+    stream = getattr(bar, "fp", sys.stderr)
+    bar.close()
+    print(summary, file=stream, flush=True)
+
+
+class ProgressBar:
+    """Counts the batches of all epochs. Without a title it shows nothing."""
+
+    def __init__(self, title: str | None, epochs: int, steps: int, finished_epochs: int) -> None:
+        self._title, self._epochs = title, epochs
+        if title and finished_epochs:
+            print(f"{title}: continuing after epoch {finished_epochs}.", file=sys.stderr, flush=True)
+        self._bar = live_bar(title, epochs * steps, finished_epochs * steps)
+
+    def advance(self) -> None:
+        self._bar.update()
+
+    def report(self, epoch: dict[str, float]) -> None:
+        self._bar.set_postfix_str(f"epoch {epoch['epoch']}/{self._epochs}: {_accuracy(epoch)}", refresh=False)
+
+    def conclude(self, history: list[dict[str, float]], best: int) -> None:
+        if self._title:
+            seconds = sum(epoch["seconds"] for epoch in history)
+            kept = f"kept epoch {best} of {len(history)}, {_accuracy(history[best - 1])}"
+            end_bar(self._bar, f"{self._title}: {kept} ({seconds:.1f} s)")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+
+
+def _accuracy(epoch: dict[str, float]) -> str:
+    if math.isnan(epoch["validation_accuracy"]):
+        return f"training accuracy {epoch['accuracy']:.3f}"
+    return f"validation accuracy {epoch['validation_accuracy']:.3f}"
