@@ -9,6 +9,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _MODULES = {
+    "notebook": "notebook",
     "plot": "reporting.plot",
     "studies": "studies",
 }
@@ -18,6 +19,7 @@ _HOMES = {
     "Vectorizer": "text",
     "TextClassifier": "classifier",
     "tfidf_baseline": "models.baseline",
+    "gradient_reach": "evaluation.reach",
     "set_threads": "runtime",
     "compare": "experiments",
     "grid": "experiments",
