@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -111,6 +112,8 @@ def test_bars_reach_the_terminal_and_not_the_notebook(write_notebook):
         "01_bars",
         "import sys, time\nfrom tqdm.auto import tqdm\n" + loop.format(True),
         "from tqdm import tqdm\n" + loop.format(True) + "\n" + loop.format(False),
+        "from lstm_lab.training.progress import end_bar, live_bar\n"
+        "bar = live_bar('LSTM', 2); time.sleep(0.6); bar.update(); end_bar(bar, 'LSTM: kept epoch 1')",
         "print('a warning', file=sys.stderr)",
         "for n in range(1000): print(n, flush=True)",
     )
@@ -122,12 +125,14 @@ def test_bars_reach_the_terminal_and_not_the_notebook(write_notebook):
             shown += os.read(screen, 4096)
     os.close(screen), os.close(terminal)
     assert process.returncode == 0
-    assert b"cell 3 of 6, 00:00 left" in shown
-    assert b"cell 4 of 6, 00:00 left" in shown
+    assert all(re.search(rb"cell %d/7, 00:0\d left" % cell, shown) for cell in (3, 4, 5))
+    assert b"left for LSTM" in shown
     assert b"\n" not in shown.split(b"01_bars: ")[0]
     saved = Path("outputs/01_bars/01_bars.ipynb")
     assert "widget" not in saved.read_text()
-    lines = "".join(output.text for output in outputs(saved)).splitlines()
+    summary, *streams = outputs(saved)
+    assert summary.data == {"text/plain": "LSTM: kept epoch 1"}
+    lines = "".join(output.text for output in streams).splitlines()
     assert lines == ["a warning", *map(str, range(1000))]
 
 
