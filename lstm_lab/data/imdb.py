@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from lstm_lab.data.cache import cached_rows, state_of
 from lstm_lab.data.downloads import tfds_reviews
