@@ -1,0 +1,117 @@
+"""Each study's unfitted model. Every setting is spelt out, so no change of a default can alter a study.
+
+`size="full"` is the published model. "quick" keeps its layers and changes only how it is trained.
+Further keywords replace settings, except that None, a notebook's "not given", replaces nothing.
+"""
+
+from typing import Any
+
+from lstm_lab.classifier import TextClassifier
+from lstm_lab.notebook import plain_parameters
+from lstm_lab.runtime import load_keras
+
+Settings = dict[str, Any]
+
+_COMMON: Settings = {
+    "lowercase": True,
+    "strip_tags": True,
+    "strip_urls": False,
+    "strip_punctuation": True,
+    "strip_digits": False,
+    "tokens": "word",
+    "ngram_size": 3,
+    "keep_unknown": True,
+    "keep": "end",
+    "cell": "lstm",
+    "bidirectional": False,
+    "pooling": "last",
+    "embedding_dropout": 0.0,
+    "input_dropout": 0.0,
+    "recurrent_dropout": 0.0,
+    "dense_units": (),
+    "dropout": 0.0,
+    "output": "auto",  # one sigmoid for the studies' two classes, and a softmax for data with more
+    "build": None,
+    "optimizer": "adam",
+    "validation_fraction": 0.12,
+    "monitor": "accuracy",
+    "early_stopping_patience": None,
+    "reduce_lr_patience": None,
+    "reduce_lr_factor": 0.5,
+    "min_learning_rate": 1e-6,
+    "engine": "auto",
+    "random_state": 0,
+    "verbose": True,
+}
+_RNN_AND_LSTM: Settings = {
+    "strip_digits": True,
+    "vocab_size": 10_000,
+    "max_length": 300,
+    "embedding_dim": 256,
+    "input_dropout": 0.3,
+    "batch_size": 128,
+    "epochs": 150,
+    "reduce_lr_patience": 6,
+}
+
+
+def grid_model(size: str = "full", **changes: Any) -> TextClassifier:
+    """The optimizer grid's two stacked LSTMs over whole texts, with its first cell's optimizer and rate."""
+    text = {"vocab_size": 1_000, "max_length": None}
+    layers = {"embedding_dim": 64, "units": (64, 64), "dense_units": (64,)}
+    training = {"learning_rate": 1e-3, "batch_size": 64, "epochs": 10}
+    quick = {"batch_size": 16, "epochs": 3}
+    return _model(text | layers | training, quick, size, changes)
+
+
+def rnn_model(size: str = "full", **changes: Any) -> TextClassifier:
+    """The SimpleRNN of the study that sets it against an LSTM."""
+    own = {"cell": "rnn", "units": (256,), "recurrent_dropout": 0.1, "learning_rate": 3e-5}
+    quick = {"learning_rate": 3e-4, "batch_size": 32, "epochs": 4}
+    return _model(_RNN_AND_LSTM | own, quick, size, changes)
+
+
+def lstm_model(size: str = "full", **changes: Any) -> TextClassifier:
+    """The LSTM of the study that sets it against a SimpleRNN."""
+    own = {"units": (64,), "learning_rate": 1e-5}
+    quick = {"learning_rate": 1e-3, "batch_size": 32, "epochs": 4}
+    return _model(_RNN_AND_LSTM | own, quick, size, changes)
+
+
+def loss_model(size: str = "full", **changes: Any) -> TextClassifier:
+    """The categorical-loss study's softmax model. `output="sigmoid"` gives its binary twin."""
+    text = {"vocab_size": 5_000, "max_length": 120}
+    layers = {"embedding_dim": 10, "units": (32,), "dropout": 0.3, "dense_units": (32,), "output": "softmax"}
+    training = {"learning_rate": 1e-3, "batch_size": 1_000, "epochs": 10}
+    quick = {"learning_rate": 3e-3, "batch_size": 100, "epochs": 4}
+    return _model(text | layers | training, quick, size, changes)
+
+
+def tweet_model(size: str = "full", **changes: Any) -> TextClassifier:
+    """The disaster-tweet study's small LSTM."""
+    text = {"strip_urls": True, "vocab_size": 10_000, "max_length": 280}
+    layers = {"embedding_dim": 16, "embedding_dropout": 0.25, "units": (16,), "dropout": 0.25}
+    training = {"learning_rate": 1e-3, "batch_size": 32, "epochs": 10}
+    quick = {"learning_rate": 3e-3, "batch_size": 64, "epochs": 4}
+    return _model(text | layers | training, quick, size, changes)
+
+
+def averaging_network(vocab_size: int, n_classes: int) -> Any:
+    """For `build=`: the tweet model with the mean of the word vectors and a dense layer in the LSTM's place."""
+    keras = load_keras()
+    layers = [
+        keras.Input((None,), dtype="int32"),
+        keras.layers.Embedding(vocab_size, 16, mask_zero=True),
+        keras.layers.Dropout(0.25),
+        keras.layers.GlobalAveragePooling1D(),
+        keras.layers.Dense(16, "relu"),
+        keras.layers.Dropout(0.25),
+        keras.layers.Dense(1, "sigmoid") if n_classes == 2 else keras.layers.Dense(n_classes, "softmax"),
+    ]
+    return keras.Sequential(layers, name="averaging_classifier")
+
+
+def _model(published: Settings, quick: Settings, size: str, changes: Settings) -> TextClassifier:
+    plain_parameters({"size": size})  # refuses a misspelt size
+    given = {name: value for name, value in changes.items() if value is not None}
+    return TextClassifier(**_COMMON | published | (quick if size == "quick" else {}) | given)
