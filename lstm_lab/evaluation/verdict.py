@@ -133,26 +133,20 @@ def paired_test(
         pairs = zip(runs, centres, strict=True)
         return np.array([np.bincount(g, (rows - c) / len(rows), groups.max() + 1) for (rows, g), c in pairs])
 
-    row_variance = np.sum(shares(np.zeros(len(runs))).mean(axis=0) ** 2)
-    run_variance = 0.0
-    if len(runs) > 1:
-        # Sampling rows already makes the runs' leads differ, so only the excess is the runs' own noise.
-        expected = shares(leads).var(axis=0, ddof=1).sum()
-        run_variance = max(leads.var(ddof=1) - expected, 0.0) / len(runs)
+    row_variance = np.sum(shares(np.zeros(len(runs))).mean(axis=0) ** 2) + 1e-30  # equal models have none
     lead = float(leads.mean().round(12))
-    p = _behrens_fisher(lead, row_variance, run_variance, max(len(runs) - 1, 1)) if lead else 1.0
-    return lead, float(np.sqrt(row_variance)), float(np.sqrt(run_variance)), p
-
-
-def _behrens_fisher(lead: float, known: float, estimated: float, freedom: int) -> float:
-    """The chance of so large a lead under normal noise from the rows plus Student's t from the runs.
-
-    Welch's shortcut names too many winners when the runs' variance rests on two or three seeds.
-    """
-    log_ratio = np.linspace(-40, 4, 2000)  # of the estimated variance to the true one
-    weights = np.exp(freedom / 2 * (1 + log_ratio - np.exp(log_ratio)))
-    tails = 2 * ndtr(-abs(lead) / np.sqrt(known + estimated / np.exp(log_ratio)))
-    return float(np.average(tails, weights=weights))
+    if len(runs) == 1:
+        return lead, np.sqrt(row_variance), 0.0, 2 * ndtr(-abs(lead) / np.sqrt(row_variance))
+    # Sampling rows already makes the runs' leads differ, so only the excess is the runs' own noise.
+    observed, expected = leads.var(ddof=1), shares(leads).var(axis=0, ddof=1).sum()
+    # A few runs say little about their variance, so p is averaged over what it may truly be (a generalised
+    # p-value). Plugging in the estimate instead names twice too many winners with two or three seeds.
+    log_ratio = np.linspace(-40, 4, 1000)  # of the observed variance to the true one
+    weights = np.exp((len(runs) - 1) / 2 * (1 + log_ratio - np.exp(log_ratio)))
+    run_variances = np.maximum(observed / np.exp(log_ratio) - expected, 0) / len(runs)
+    tails = 2 * ndtr(-abs(lead) / np.sqrt(row_variance + run_variances))
+    p = float(np.average(tails, weights=weights))
+    return lead, np.sqrt(row_variance), np.sqrt(max(observed - expected, 0) / len(runs)), p
 
 
 def _allow_for_selection(p: np.ndarray) -> np.ndarray:

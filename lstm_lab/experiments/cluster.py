@@ -34,7 +34,7 @@ class _Folds(WorkerPlugin):
 
 def on_cluster(trials: list[Trial], folds: list[Corpus], store: Store | None, scheduler: str) -> Outcomes:
     try:
-        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = Client(scheduler, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise LabError(
             f"Cannot reach a Dask scheduler at {scheduler}. Start one with `dask scheduler`, and pass "

@@ -2,25 +2,27 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from difflib import get_close_matches
 from functools import partial
 from importlib.util import find_spec
 from itertools import product
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from tqdm.auto import tqdm
 
 from lstm_lab import runtime
 from lstm_lab.data import Corpus
-from lstm_lab.errors import DataError, SettingError
+from lstm_lab.errors import DataError, SettingError, StorageError
 from lstm_lab.experiments.run import Run, holds_model, load_model
 from lstm_lab.experiments.runs import Runs
-from lstm_lab.experiments.store import Store, load_run
+from lstm_lab.experiments.store import Store, read_files
 from lstm_lab.experiments.trial import Outcome, Trial, announce, fit, trial_key
 from lstm_lab.experiments.workers import Outcomes, in_processes, obtain
+from lstm_lab.training.progress import end_bar, live_bar
 
 Seeds = int | Iterable[int] | None
 Folder = str | os.PathLike[str] | bool | None
@@ -164,8 +166,13 @@ def _train(
     elif min(processes, len(trials)) > 1:
         outcomes = in_processes(trials, folds, store, force, min(processes, len(trials)))
     else:
-        return (obtain(trial, folds[trial.fold], store, force) for trial in trials)
-    return iter(tqdm(outcomes, desc="Runs", total=len(trials), unit="run", leave=False, disable=None))
+        yield from (obtain(trial, folds[trial.fold], store, force) for trial in trials)
+        return
+    with closing(outcomes), live_bar("Runs", len(trials)) as bar:
+        for outcome in outcomes:
+            bar.update()
+            yield outcome
+        end_bar(bar, f"Workers finished {len(trials)} of {len(trials)} runs.")
 
 
 def _run(trial: Trial, corpus: Corpus, outcome: Outcome, store: Store | None) -> Run:
@@ -181,17 +188,20 @@ def _run(trial: Trial, corpus: Corpus, outcome: Outcome, store: Store | None) ->
     run = Run.from_files(outcome.files, **known, folder=folder, reused=outcome.reused)
     if outcome.model is not None:
         run.model = outcome.model
-    elif not holds_model(outcome.files):
-        run.get_model = partial(_refit, trial, corpus)
-    elif folder is None:
-        run.get_model = partial(load_model, outcome.files)
     else:
-        run.get_model = lambda: load_run(folder).model
+        run.get_model = partial(_model, trial, corpus, outcome.files if folder is None else folder)
     return run
 
 
-def _refit(trial: Trial, corpus: Corpus) -> Any:
-    announce(f"Fitting {trial.title} again: runs keep the predictions of such estimators, not the model.")
+def _model(trial: Trial, corpus: Corpus, source: dict[str, bytes] | Path) -> Any:
+    try:
+        files = read_files(source) if isinstance(source, Path) else source
+        if holds_model(files):
+            return load_model(files)
+        reason = "Its run holds predictions only."
+    except StorageError as error:
+        reason = str(error)
+    announce(f"Fitting {trial.title} again. {reason}")
     return fit(trial, corpus)
 
 

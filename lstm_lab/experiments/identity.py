@@ -58,7 +58,7 @@ def describe(value: Any) -> Any:
 class _Describer:
     def __init__(self) -> None:
         self.visiting: list[int] = []
-        self.definitions: dict[int, int] = {}
+        self.definitions: list[Any] = []
 
     def describe(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -70,9 +70,9 @@ class _Describer:
         if id(value) in self.visiting:
             return ["cycle", self.visiting.index(id(value))]
         if isinstance(value, FunctionType | type | ModuleType):
-            if id(value) in self.definitions:
-                return ["as before", self.definitions[id(value)]]
-            self.definitions[id(value)] = len(self.definitions)
+            if value in self.definitions:
+                return ["as before", self.definitions.index(value)]
+            self.definitions.append(value)
         self.visiting.append(id(value))
         description = self._compound(value)
         self.visiting.pop()
@@ -140,7 +140,7 @@ class _Describer:
 
     def _reduced(self, value: Any) -> Any:
         """Any other object, by the recipe that `copy` would rebuild it from."""
-        reducer = copyreg.dispatch_table.get(type(value))  # type: ignore[attr-defined]
+        reducer = copyreg.dispatch_table.get(type(value))
         recipe = reducer(value) if reducer else value.__reduce_ex__(4)
         if isinstance(recipe, str):
             return _library_name(getattr(value, "__module__", None) or "builtins", recipe)

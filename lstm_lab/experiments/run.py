@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lstm_lab.classifier import TextClassifier
 from lstm_lab.data.corpus import SPLITS
 from lstm_lab.errors import LabError
 from lstm_lab.evaluation.metrics import f1
@@ -47,7 +48,7 @@ class Run:
     @classmethod
     def from_files(cls, files: dict[str, bytes], **known: Any) -> "Run":
         def table(name: str) -> pd.DataFrame:
-            return pd.read_csv(BytesIO(files[name]), float_precision="round_trip")
+            return pd.read_csv(BytesIO(files[name]))
 
         record = json.loads(files[RECORD])
         return cls(
@@ -106,8 +107,6 @@ def holds_model(files: dict[str, bytes]) -> bool:
 
 
 def load_model(files: dict[str, bytes]) -> Any:
-    from lstm_lab.classifier import TextClassifier
-
     with tempfile.TemporaryDirectory() as scratch:
         for name in (name for name in files if name.startswith(MODEL)):
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)

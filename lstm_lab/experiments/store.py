@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from lstm_lab.errors import StorageError
 from lstm_lab.experiments.run import Run, holds_model, load_model, summaries
-from lstm_lab.experiments.trial import FORMAT, RECORD, announce
+from lstm_lab.experiments.trial import FORMAT, RECORD, announce, record_checksum
 from lstm_lab.storage import PARTIAL_PREFIX, atomic_file
 
 LOCKS = ".lstm-lab-locks"
@@ -150,7 +150,7 @@ def list_runs(store: str | os.PathLike[str] | None = None) -> pd.DataFrame:
     return listing.sort_values("finished", kind="stable")
 
 
-def clear_runs(store: str | os.PathLike[str] | None = None, keys: Any = None) -> int:
+def clear_runs(store: str | os.PathLike[str] | None = None, keys: Iterable[str] | None = None) -> int:
     """Delete the runs with these `keys`, or all runs and checkpoints, and return how many went.
 
     Runs in training stay, and so does every file that lstm_lab did not write.
@@ -169,8 +169,10 @@ def _read_record(folder: Path) -> tuple[bytes, dict[str, Any]]:
     try:
         content = (folder / RECORD).read_bytes()
         record = json.loads(content)
-        if record["format"] <= FORMAT and not all(map(SAFE_NAME.fullmatch, record["files"].keys())):
-            raise ValueError("a file name leads out of the folder")
+        if record["format"] <= FORMAT:
+            inside = all(map(SAFE_NAME.fullmatch, record["files"].keys()))
+            if not inside or record["checksum"] != record_checksum(record):
+                raise ValueError("the record was altered")
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise StorageError(f"{folder / RECORD} is missing or damaged. Run the experiment again.") from error
     if record["format"] > FORMAT:

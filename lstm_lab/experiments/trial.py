@@ -9,6 +9,7 @@ import tempfile
 import time
 import traceback
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,6 +21,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from lstm_lab import runtime
+from lstm_lab.classifier import TextClassifier
 from lstm_lab.data import Corpus
 from lstm_lab.errors import DataError, StorageError
 from lstm_lab.experiments.identity import code_identity, describe, digest
@@ -94,13 +96,13 @@ def execute(trial: Trial, corpus: Corpus, work: Path | None) -> Outcome:
         model = fit(trial, corpus, work)
         seconds = time.perf_counter() - started
         tables = {f"{split}.csv": _predict(model, rows, corpus) for split, rows in corpus.splits.items()}
-        if _is_network(model):
+        if isinstance(model, TextClassifier):
             tables[HISTORY] = model.history_
             seconds = max(seconds, model.history_["seconds"].sum())  # epochs before an interruption count
         files = {
             name: rows.to_csv(index=False, lineterminator="\n").encode() for name, rows in tables.items()
         }
-        if _is_network(model):
+        if type(model) is TextClassifier:  # a subclass would load without what it adds
             files |= _model_files(model, work)
         record = _record(trial, corpus, model, float(seconds))
     except StorageError:
@@ -108,11 +110,12 @@ def execute(trial: Trial, corpus: Corpus, work: Path | None) -> Outcome:
     except Exception as error:
         return Outcome.failure(error)
     record["files"] = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    return Outcome({**files, RECORD: json.dumps(record, indent=1, default=_readable).encode()}, model)
+    record["checksum"] = record_checksum(record)
+    return Outcome({**files, RECORD: json.dumps(record, indent=1).encode()}, model)
 
 
-def _is_network(model: Any) -> bool:
-    return hasattr(model, "network_")
+def record_checksum(record: dict[str, Any]) -> str:
+    return digest({name: value for name, value in record.items() if name != "checksum"})
 
 
 def _predict(model: Any, rows: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
@@ -129,7 +132,7 @@ def _predict(model: Any, rows: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
     if scores is not None and not np.isfinite(scores).all():
         raise ArithmeticError("The model's scores are not all finite numbers.")
     # Other estimators may decide by more than the highest score, as with a tuned threshold.
-    if scores is not None and _is_network(model):
+    if scores is not None and type(model) is TextClassifier:
         predicted = np.asarray(model.classes_)[scores.argmax(axis=1)]
     else:
         predicted = np.asarray(model.predict(texts))
@@ -151,7 +154,13 @@ def _predict(model: Any, rows: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
 def _model_files(model: Any, work: Path | None) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory(dir=work) as scratch:
         folder = Path(scratch, MODEL)
-        model.save(folder)
+        try:
+            model.save(folder)
+        except StorageError as error:
+            if isinstance(error.__cause__, OSError):
+                raise
+            announce(f"Keeping the predictions, but not the model. {error}")
+            return {}
         paths = sorted(path for path in folder.rglob("*") if path.is_file())
         return {path.relative_to(scratch).as_posix(): path.read_bytes() for path in paths}
 
@@ -162,14 +171,14 @@ def _record(trial: Trial, corpus: Corpus, model: Any, seconds: float) -> dict[st
         "key": trial.key,
         "name": trial.name,
         "estimator": type(model).__name__,
-        "settings": trial.estimator.get_params(),
+        "settings": {name: _readable(value) for name, value in trial.estimator.get_params().items()},
         "seed": trial.seed,
         "dataset": corpus.name,
         "fingerprint": corpus.fingerprint,
-        "classes": corpus.classes,
+        "classes": list(map(_readable, corpus.classes)),
         "seconds": seconds,
-        "best_epoch": model.best_epoch_ if _is_network(model) else None,
-        "engine": model.engine_ if _is_network(model) else None,
+        "best_epoch": int(model.best_epoch_) if isinstance(model, TextClassifier) else None,
+        "engine": model.engine_ if isinstance(model, TextClassifier) else None,
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": code_identity(),
         "hardware": {
@@ -187,12 +196,14 @@ def _processor() -> str:
 
 
 def _readable(value: Any) -> Any:
-    """A setting that JSON lacks, for people to read. Reuse goes by the key, never by this."""
+    """A setting as JSON, for people to read. Reuse goes by the key, never by this."""
     if isinstance(value, np.generic):
-        return value.item()
-    if inspect.isfunction(value):
-        try:
+        value = value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list | tuple):
+        return [_readable(item) for item in value] if len(value) <= 100 else f"{len(value):,} items"
+    with suppress(OSError):  # no source, as at the plain Python prompt
+        if inspect.isfunction(value):
             return inspect.getsource(value)
-        except OSError:
-            return value.__qualname__
-    return repr(value)
+    return repr(value)[:1000]

@@ -1,7 +1,7 @@
 """Training trials in this process, or in several on this machine."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Generator
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from lstm_lab.errors import LabError
 from lstm_lab.experiments.store import Store
 from lstm_lab.experiments.trial import Outcome, Trial, execute
 
-Outcomes = Iterator[tuple[str, Outcome]]
+Outcomes = Generator[tuple[str, Outcome], None, None]
 
 
 def obtain(trial: Trial, corpus: Corpus, store: Store | None, force: bool) -> tuple[str, Outcome]:

@@ -11,6 +11,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import PercentFormatter
 
 Arguments = ParamSpec("Arguments")
@@ -20,7 +21,7 @@ GREY = "#666666"
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#000000"]
 STYLE = {
     **sns.axes_style("whitegrid"),
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10.5,
@@ -62,7 +63,7 @@ def styled(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
 def new_figure(title: str, width: float, height: float) -> Figure:
     figure = LabFigure(figsize=(width, height), layout="constrained")
     FigureCanvasAgg(figure)
-    figure.suptitle(title, wrap=False)
+    figure.suptitle(title)
     # Long names widen the figure, since matplotlib's wrapping would read dollar signs as mathematics.
     figure.set_figwidth(max(width, figure.texts[0].get_window_extent().width / figure.dpi + 0.3))
     return figure

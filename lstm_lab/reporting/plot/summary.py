@@ -1,6 +1,7 @@
 """Figures that set all the models of a comparison side by side."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 import seaborn as sns
@@ -61,8 +62,8 @@ def scores(
     width = 6.5 + 0.075 * max(map(len, names))
     figure = new_figure(f"Test accuracy: {runs.dataset}", width, 1.6 + 0.5 * len(names))
     panel = figure.subplots()
-    above = {"xytext": (0, 7), "textcoords": "offset points", "ha": "center", "fontsize": 9}
-    key = {}
+    note: dict[str, Any] = {"textcoords": "offset points", "fontsize": 9}
+    key: dict[str, Any] = {}
     for row, (name, colour) in enumerate(colours(runs.names).items()):
         if name in runs.failures:
             panel.text(0.01, row, "failed", va="center", color=GREY, transform=panel.get_yaxis_transform())
@@ -70,15 +71,14 @@ def scores(
         accuracy, low, high = table.loc[name, ["test_accuracy", "test_low", "test_high"]]
         (bar,) = panel.plot([low, accuracy, high], [row] * 3, "o-", markevery=[1], color=colour)
         key.setdefault("this run, with 95% interval", bar)
-        panel.annotate(f"{accuracy:.1%}", (accuracy, row), **above)
+        panel.annotate(f"{accuracy:.1%}", (accuracy, row), (0, 7), ha="center", **note)
         if len(repeats := each_run.loc[each_run["name"] == name, "test_accuracy"]) > 1:
             (ticks,) = panel.plot(repeats, [row] * len(repeats), "|", color=colour, ms=9)
             key.setdefault("single seeds and folds", ticks)
     for name, accuracy in published.items():
-        row = names.index(name) + (0.22 if name in runs.names else 0)  # type: ignore[assignment]
-        (key[published_label],) = panel.plot(accuracy, row, "D", color=GREY, mfc="white")
-        beside = {"xytext": (7, -1), "textcoords": "offset points", "va": "center", "fontsize": 9}
-        panel.annotate(f"{accuracy:.1%}", (accuracy, row), color=GREY, **beside)
+        point = accuracy, names.index(name) + (0.22 if name in runs.names else 0)
+        (key[published_label],) = panel.plot(*point, "D", color=GREY, mfc="white")
+        panel.annotate(f"{accuracy:.1%}", point, (7, -1), va="center", color=GREY, **note)
     panel.set_yticks(range(len(names)), names)
     panel.set(ylim=(len(names) - 0.4, -0.6), xmargin=0.12)
     as_percent(panel.xaxis)

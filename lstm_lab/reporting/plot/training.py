@@ -96,7 +96,7 @@ def _draw(panel: Axes, repeats: list[Run], metric: str, colour: Any) -> None:
         validation.index, validation["min"], validation["max"], color=colour, alpha=0.15, linewidth=0
     )
     for run, history in zip(repeats, histories, strict=True):
-        panel.plot(run.best_epoch, history[column][run.best_epoch], "o", color=colour, mec="white", ms=7)
+        panel.plot(history.loc[[run.best_epoch], column], "o", color=colour, mec="white", ms=7)
     panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     if metric == "accuracy":
         as_percent(panel.yaxis)
