@@ -9,13 +9,13 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from lstm_lab.data.keys import text_keys
+from lstm_lab.data.keys import KEY_COLUMN, text_keys
 from lstm_lab.data.locations import cache_folder
 from lstm_lab.errors import StorageError
 from lstm_lab.storage import atomic_file
 
 # Raise this whenever a parser or the definition of a key changes.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def cached_rows(source: str, state: str, parse: Callable[[], pd.DataFrame]) -> pd.DataFrame:
@@ -37,7 +37,8 @@ def cached_rows(source: str, state: str, parse: Callable[[], pd.DataFrame]) -> p
 
 def in_key_order(rows: pd.DataFrame) -> pd.DataFrame:
     """Add each text's key and sort by it: a shuffle that is the same whatever order the rows came in."""
-    return rows.assign(key=text_keys(rows["text"])).sort_values(["key", "text", "label"], ignore_index=True)
+    keyed = rows.assign(**{KEY_COLUMN: text_keys(rows["text"])})
+    return keyed.sort_values([KEY_COLUMN, "text", "label"], ignore_index=True)
 
 
 def state_of(files: Iterable[Path | os.DirEntry[str]]) -> str:

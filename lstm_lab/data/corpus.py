@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from lstm_lab.data.duplicates import Duplicates, find_duplicates
-from lstm_lab.data.keys import text_keys
+from lstm_lab.data.keys import KEY_COLUMN, text_keys
 from lstm_lab.data.splits import fold_numbers, holdout_by_key, random_generator
 from lstm_lab.errors import DataError, SettingError
 
@@ -45,9 +45,10 @@ class Corpus:
     def __post_init__(self) -> None:
         held_keys = np.empty(0, dtype=np.uint64)
         for split in reversed(SPLITS):
-            frame = _checked(getattr(self, split), f"The {split} split of {self.name}")
+            given = getattr(self, split)
+            frame = _checked(given, f"The {split} split of {self.name}")
             if not self.keep_twins:
-                keys = text_keys(frame["text"])
+                keys = given[KEY_COLUMN].to_numpy() if KEY_COLUMN in given else text_keys(frame["text"])
                 is_twin = pd.Index(keys).isin(held_keys)
                 if is_twin.any():
                     frame = frame[~is_twin]
@@ -119,7 +120,7 @@ class Corpus:
         """
         pooled = [self.train, self.validation] if self.official_test else self.splits.values()
         rows = pd.concat([frame for frame in pooled if len(frame)], ignore_index=True)
-        keys = text_keys(rows["text"])
+        rows[KEY_COLUMN] = keys = text_keys(rows["text"])
         numbers = fold_numbers(keys, rows["label"], k, seed)
         share = len(self.validation) / (len(self.train) + len(self.validation))
         scope = "training side, " if self.official_test else ""

@@ -9,6 +9,8 @@ from hashlib import blake2b
 
 import numpy as np
 
+KEY_COLUMN = "_text_key"  # where loaders keep the keys, so that they are worked out once
+
 _TAG = re.compile(r"</?[a-z][^<>]*>")
 _URL = re.compile(r"(?:https?://|www\.)\S+")
 # Curly quotes, dashes and ellipses, as Kaggle's tweets hold them after a trip through the wrong encoding.

@@ -12,6 +12,7 @@ from lstm_lab.data.cache import in_key_order
 from lstm_lab.data.corpus import PUBLISHED_SUFFIX, Corpus
 from lstm_lab.data.downloads import keras_imdb_rows
 from lstm_lab.data.embedded import embedded_rows
+from lstm_lab.data.keys import KEY_COLUMN
 from lstm_lab.data.splits import holdout_by_key
 from lstm_lab.errors import DataError, SettingError
 
@@ -68,5 +69,5 @@ def _published_tweets() -> pd.DataFrame:
 
 
 def _cut(rows: pd.DataFrame, share: float, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    kept, held = holdout_by_key(rows["key"].to_numpy(), rows["label"], share, seed)
+    kept, held = holdout_by_key(rows[KEY_COLUMN].to_numpy(), rows["label"], share, seed)
     return rows.iloc[kept], rows.iloc[held]
