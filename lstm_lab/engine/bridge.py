@@ -1,12 +1,13 @@
 """Runs a built network on the kernels. Its variables, dropout, head, loss and optimizer stay Keras's."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lstm_lab.engine.buffers import Floats, Indices
+from lstm_lab.engine.buffers import Floats, Indices, on_cache_line
 from lstm_lab.engine.cells import CELLS
 from lstm_lab.engine.encoder import Encoder, Memory, Noise, Tape
 from lstm_lab.engine.recurrent import Direction, Masks
@@ -57,7 +58,8 @@ class Engine:
     def train(self, ids: Indices, lengths: Indices, targets: Floats) -> tuple[float, float]:
         """Take one optimizer step. Returns the loss and the accuracy before it."""
         step = self.gradients(ids, lengths, targets, self.draw_noise(len(lengths), len(ids)))
-        self._update(*step.gradients)
+        embeddings, *others = step.gradients  # each argument of a call costs time, so the small ones are joined
+        self._update(embeddings, np.concatenate(others, axis=None))
         if targets.shape[1] == 1:
             return step.loss, float(((step.probabilities > 0.5) == targets).mean())
         return step.loss, float((step.probabilities.argmax(1) == targets.argmax(1)).mean())
@@ -137,12 +139,17 @@ class Engine:
 
     @cached_property
     def _update(self) -> Callable[..., list[Floats]]:
-        def apply(*gradients: Any) -> list[Any]:
-            self._optimizer.apply(list(gradients), self.variables)
+        embeddings, *others = self.variables
+        sizes = [math.prod(variable.shape) for variable in others]
+
+        def apply(d_embeddings: Any, joined: Any) -> list[Any]:
+            parts = zip(tf.split(joined, sizes), others, strict=True)
+            gradients = [d_embeddings, *(tf.reshape(part, variable.shape) for part, variable in parts)]
+            self._optimizer.apply(gradients, self.variables)
             return []
 
         # XLA fuses the optimizer's arithmetic into one pass over each variable.
-        return _graph(apply, [tf.TensorSpec(variable.shape) for variable in self.variables], jit_compile=True)
+        return _graph(apply, [tf.TensorSpec(embeddings.shape), tf.TensorSpec([sum(sizes)])], jit_compile=True)
 
 
 def _weights(cell: Any) -> list[Any]:
@@ -161,6 +168,9 @@ def _graph(
     traced = tf.function(function, autograph=False, **options).get_concrete_function(*specs)
 
     def call(*arrays: np.ndarray) -> list[Floats]:
-        return [_view(tensor) for tensor in traced(*map(tf.constant, arrays))]
+        tensors = [tf.experimental.dlpack.from_dlpack(on_cache_line(array).__dlpack__()) for array in arrays]
+        # These graphs are small: handing their operations to other threads would take longer than they do.
+        with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+            return [_view(tensor) for tensor in traced(*tensors)]
 
     return call

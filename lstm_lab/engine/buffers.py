@@ -21,6 +21,15 @@ def aligned(shape: tuple[int, ...]) -> Floats:
     return raw[skip : skip + size].reshape(shape)
 
 
+def on_cache_line(array: np.ndarray) -> np.ndarray:
+    """An array of 32-bit values, copied only if it is not already laid out as `aligned` would."""
+    if array.flags.c_contiguous and array.__array_interface__["data"][0] % _CACHE_LINE == 0:
+        return array
+    copy = aligned(array.shape).view(array.dtype)
+    copy[...] = array
+    return copy
+
+
 class Buffers:
     """Named arrays for one thread at a time. Asking for a name again hands out the same memory."""
 

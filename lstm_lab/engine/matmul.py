@@ -15,9 +15,9 @@ from lstm_lab.engine.lanes import LANES, load, spread, store
 PANEL = 2 * LANES  # columns computed at once; every matrix that is written is a multiple of this wide
 _TILE_ROWS = 6  # 12 accumulators and 3 operands fit the 16 registers of AVX2
 _BLOCK_ROWS = 8 * _TILE_ROWS
-_BLOCK_DEPTH = 128
+_BLOCK_DEPTH = 80
 _BLOCK_PANELS = 256 // PANEL
-SCRATCH_SHAPE = (_BLOCK_PANELS, _BLOCK_DEPTH, PANEL)
+SCRATCH_SHAPE = (_BLOCK_PANELS, _BLOCK_DEPTH + 1, PANEL)  # an odd stride spreads panels over the cache
 
 
 def padded(width: int) -> int:
@@ -125,11 +125,13 @@ def add_weight_gradient(
         depth = min(_BLOCK_DEPTH, len(inputs) - top)
         for first in range(0, deltas.shape[1], _BLOCK_PANELS * PANEL):
             count = min(_BLOCK_PANELS, (deltas.shape[1] - first) // PANEL)
-            for k in range(depth):
-                for index in range(count):
-                    column = first + index * PANEL
+            for index in range(count):
+                column, panel = first + index * PANEL, scratch[index]
+                total = _load_pair(bias, 0, column)
+                for k in range(depth):
                     pair = _load_pair(deltas, top + k, column)
-                    _store_pair(scratch[index], k, 0, pair)
-                    _store_pair(bias, 0, column, _add_scaled(_load_pair(bias, 0, column), 1.0, pair))
+                    _store_pair(panel, k, 0, pair)
+                    total = _add_scaled(total, 1.0, pair)
+                _store_pair(bias, 0, column, total)
             block = weights[:, first : first + count * PANEL]
             multiply(inputs[top : top + depth].T, scratch[:count], block, block)
