@@ -1,6 +1,8 @@
 """Training trials in this process, or in several on this machine."""
 
 import os
+import threading
+import time
 from collections.abc import Generator
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
@@ -38,7 +40,7 @@ def in_processes(
     """Workers are spawned, never forked, and get their share of the threads before TensorFlow loads."""
     share = max(runtime.threads() // n_jobs, 1)
     tasks = (delayed(obtain)(silenced(trial), folds[trial.fold], store, force) for trial in trials)
-    with parallel_config("loky", inner_max_num_threads=share, initializer=_limit, initargs=(share,)):
+    with parallel_config("loky", inner_max_num_threads=share, initializer=_start, initargs=(share,)):
         pool = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
     try:
         yield from pool(tasks)
@@ -50,11 +52,19 @@ def in_processes(
 
 def silenced(trial: Trial) -> Trial:
     """Workers' own progress bars would overwrite each other."""
-    quiet = {name: 0 for name in trial.estimator.get_params() if name.split("__")[-1] == "verbose"}
+    quiet = {name: False for name in trial.estimator.get_params() if name.split("__")[-1] == "verbose"}
     return replace(trial, estimator=clone(trial.estimator).set_params(**quiet))
 
 
-def _limit(threads: int) -> None:
+def _start(threads: int) -> None:
     runtime.set_threads(threads)
     # The parent's TensorFlow leaves its own counts in the environment.
     os.environ.update(TF_NUM_INTRAOP_THREADS=str(threads), TF_NUM_INTEROP_THREADS=str(threads))
+    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    """After a kernel restart or a kill, nobody else would stop this worker."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)

@@ -4,13 +4,15 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 import pytest
-from toy_models import Guesser, fits, results, wait_until
+from toy_models import Guesser, fits, results, small_network, wait_until
 
 from lstm_lab.data import Corpus
 from lstm_lab.errors import LabError
 from lstm_lab.experiments import cluster, compare, grid, list_runs, trial
+from lstm_lab.models.baseline import tfidf_baseline
 
 NOISE = [0.1, 0.2, 0.3, 2]
 
@@ -23,12 +25,31 @@ def test_local_processes_divide_the_cores_and_give_the_same_table(corpus, log, m
     pd.testing.assert_frame_equal(results(runs), results(alone))
     assert len(list_runs()) == 6
 
+    compare(corpus, {"pipeline": tfidf_baseline()}, seeds=2, n_jobs=2).raise_failures()
+
     class Crashing(Guesser):
         def fit(self, texts, labels):
             os._exit(1)
 
     with pytest.raises(LabError, match="worker process died"):
         compare(corpus, {"a": Crashing()}, seeds=2, n_jobs=2)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a process there keeps its dead parent's id")
+def test_workers_end_with_a_killed_parent_and_their_runs_continue(corpus, log, python):
+    script = f"""
+from toy_models import *
+from lstm_lab.experiments import compare
+compare(made_up_corpus(), {{"a": Guesser(log={str(log)!r})}}, seeds=2, n_jobs=2)
+"""
+    (log / "hold").touch()
+    parent = python("-c", script)
+    wait_until(lambda: len(fits(log)) == 2)
+    parent.kill()
+    parent.communicate(timeout=30)  # returns once the workers have let go of its output too
+    (log / "hold").unlink()
+    compare(corpus, {"a": Guesser(log=str(log))}, seeds=2).raise_failures()
+    assert sum(fit["resumed"] for fit in fits(log)) == 2
 
 
 @pytest.fixture
@@ -74,6 +95,12 @@ def test_a_cluster_gives_the_same_table_though_a_worker_is_killed(
     assert len(sent) == 1
     assert len(list_runs()) == 6
     assert len(list((tmp_path / "two").rglob("checkpoint.npz"))) == 2  # of the failed runs alone
+
+    far, near = (
+        compare(corpus, {"net": small_network()}, scheduler=s, store=s is not None)
+        for s in (scheduler.address, None)
+    )
+    np.testing.assert_array_equal(*(each.best.model.predict_proba(corpus.test.text) for each in (far, near)))
 
     with monkeypatch.context() as patch:
         patch.setitem(trial.code_identity(), "keras", "99")

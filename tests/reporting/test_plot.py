@@ -107,8 +107,8 @@ def test_confusion_has_true_classes_down_the_side(three):
 
 
 def test_a_grid_gets_a_panel_for_each_cell_with_the_kept_epoch_marked(two):
-    figure = plot.learning_curves(two.select(*two.names[:6]))
-    assert [panel.get_subplotspec().get_geometry()[:2] for panel in figure.axes] == [(2, 3)] * 6
+    figure = plot.learning_curves(two)
+    assert [panel.get_subplotspec().get_geometry()[:2] for panel in figure.axes] == [(3, 3)] * 7
     assert figure.axes[0].lines[-1].get_xydata().tolist() == [[2, 0.8]]
     assert words_in(figure).count("failed") == 2
     assert [panel.get_ylabel() for panel in plot.learning_curves(two, MODEL).axes] == ["loss", "accuracy"]

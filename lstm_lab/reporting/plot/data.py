@@ -95,18 +95,26 @@ def vocabulary_coverage(
 
 @styled
 def padded_batch(ids: ArrayLike, dataset: str, vocabulary: Sequence[str] | None = None) -> Figure:
-    """A batch of token ids, where 0 is padding, above its mask. `vocabulary[id]` adds the tokens."""
+    """A batch of token ids, where 0 is padding, above its mask. `vocabulary[id]` adds the tokens.
+
+    A batch too large to read, beyond 16 texts or 24 steps, shows its mask alone.
+    """
     batch = pd.DataFrame(np.asarray(ids))
     batch = batch.set_axis(batch.index + 1).set_axis(batch.columns + 1, axis=1)
     mask = (batch != 0).astype(int)
-    cells = batch.map(lambda i: f"{vocabulary[i]}\n{i}" if vocabulary is not None and i else str(i))
-    widest = max(len(line) for cell in cells.to_numpy().flat for line in cell.split("\n"))
     legible = batch.shape[1] <= 24 and len(batch) <= 16
-    size = (1 + batch.shape[1] * max(0.5, 0.085 * widest), 0.7 + 0.42 * len(batch)) if legible else (9, 3)
-    figure, axes = panels(f"A padded batch: {dataset}", 2, 1, size)
-    titles = ["token ids (0 is padding)", "mask (the network reads the steps marked 1)"]
-    for panel, notes, title in zip(axes, [cells, mask], titles, strict=True):
-        look = {"cmap": ["#eeeeee", COLOURS[0]], "vmin": 0, "vmax": 1, "cbar": False, "linewidths": legible}
+    shown: dict[str, Any] = {}
+    size = 9.0, 3.0
+    if legible:
+        cells = batch.map(lambda i: f"{vocabulary[i]}\n{i}" if vocabulary is not None and i else str(i))
+        widest = max(len(line) for cell in cells.to_numpy().flat for line in cell.split("\n"))
+        size = 1 + batch.shape[1] * max(0.5, 0.085 * widest), 0.7 + 0.42 * len(batch)
+        shown["token ids (0 is padding)"] = cells
+    shown[f"mask: the network reads the blue steps, {mask.mean(axis=None):.0%} of all"] = mask
+    figure, axes = panels(f"A padded batch: {dataset}", len(shown), 1, size)
+    look = {"cmap": ["#eeeeee", COLOURS[0]], "vmin": 0, "vmax": 1, "cbar": False, "linewidths": legible}
+    look["xticklabels"] = 1 + batch.shape[1] // 25 * 2
+    for panel, (title, notes) in zip(axes, shown.items(), strict=True):
         sns.heatmap(mask, annot=notes if legible else False, fmt="", annot_kws={"size": 9}, ax=panel, **look)
         panel.set(title=title, ylabel="text")
         panel.tick_params(rotation=0)

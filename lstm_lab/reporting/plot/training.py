@@ -35,7 +35,7 @@ def learning_curves(runs: Runs, name: str | None = None, metric: str = "accuracy
         raise SettingError("None of these runs has a training history: they failed or are not networks.")
     title = f"Learning curves: {runs.dataset}"
     key: dict[str, Any] = {}
-    cells = pd.DataFrame([shown.cell(each) for each in names]).map(repr).nunique()
+    cells = pd.DataFrame([{k: repr(v) for k, v in shown.cell(each).items()} for each in names]).nunique()
     if len(names) > MOST_ON_SHARED_AXES or (cells > 1).sum() > 1:
         columns = min(cells[cells > 1].iloc[-1], 4) if (cells > 1).any() else 3
         figure, axes = panels(title, len(names), columns, (3.4, 2.7), sharex=True, sharey=True)
