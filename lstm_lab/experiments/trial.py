@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import threadpool_limits
 
 from lstm_lab import runtime
 from lstm_lab.classifier import TextClassifier
@@ -85,7 +86,9 @@ def fit(trial: Trial, corpus: Corpus, checkpoint_dir: Path | None = None) -> Any
         "title": trial.title,
     }
     taken = {name: value for name, value in offered.items() if has_fit_parameter(model, name)}
-    model.fit(corpus.train["text"].tolist(), corpus.train["label"].to_numpy(), **taken)
+    # BLAS sums in another order on more threads, and a worker's result must equal this process's.
+    with threadpool_limits(None if isinstance(model, TextClassifier) else 1, "blas"):
+        model.fit(corpus.train["text"].tolist(), corpus.train["label"].to_numpy(), **taken)
     return model
 
 

@@ -8,10 +8,13 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_limits
 from toy_models import Guesser, fits, made_up_corpus
 
+from lstm_lab.data import load
 from lstm_lab.errors import DataError, SettingError
 from lstm_lab.experiments import TrialsFailed, compare, grid
+from lstm_lab.models.baseline import tfidf_baseline
 
 
 def on_words(classifier):
@@ -60,6 +63,14 @@ def test_labels_of_any_kind_and_a_class_unseen_in_training(corpus, labels):
 def test_seeds_reach_nested_estimators(corpus, seeds, expected):
     runs = compare(corpus, {"a": on_words(SGDClassifier(random_state=9))}, seeds)
     assert [run.seed for run in runs] == [run.model[-1].random_state for run in runs] == expected
+
+
+def test_other_estimators_do_not_depend_on_the_thread_count():
+    corpus, seen = load("movie-snippets").subset(600, 50, 50), []
+    for threads in 1, 2:
+        with threadpool_limits(threads):
+            seen.append(compare(corpus, {"a": tfidf_baseline()}, store=False).predictions("a"))
+    pd.testing.assert_frame_equal(*seen, check_exact=True)
 
 
 def test_the_test_split_chooses_nothing(corpus):
