@@ -23,6 +23,12 @@ _HOMES = {
     "set_threads": "runtime",
     "compare": "experiments",
     "grid": "experiments",
+    "list_runs": "experiments",
+    "load_run": "experiments",
+    "clear_runs": "experiments",
+    "Run": "experiments",
+    "Runs": "experiments",
+    "TrialsFailed": "experiments",
 }
 __all__ = [*_MODULES, *_HOMES]
 

@@ -10,10 +10,9 @@ import numpy as np
 from lstm_lab.errors import SettingError
 
 
-def one_of(settings: object, name: str, *choices: str) -> None:
-    _require(
-        settings, (name,), f"one of {', '.join(map(repr, choices))}", lambda value: value in choices, str
-    )
+def one_of(settings: object, name: str, *choices: str | None) -> None:
+    expected = f"one of {', '.join(map(repr, choices))}"
+    _require(settings, (name,), expected, lambda value: value in choices, lambda value: value and str(value))
 
 
 def flags(settings: object, *names: str) -> None:

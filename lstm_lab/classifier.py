@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from lstm_lab import __version__
 from lstm_lab.data import holdout
 from lstm_lab.errors import DataError, SettingError
+from lstm_lab.evaluation.calibration import fit_temperature
 from lstm_lab.models import folder as model_folder
 from lstm_lab.models.architecture import Architecture
 from lstm_lab.text import TextSettings, Vectorizer, as_texts
@@ -55,14 +56,18 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     Training
         optimizer: any Keras optimizer's name. learning_rate, batch_size, epochs: as in Keras.
         validation_fraction: the share held out when `fit` gets no validation data. 0 keeps the last epoch.
-        monitor: the validation "accuracy" or "loss" chooses the epoch that is kept.
+        monitor: the validation "accuracy", "macro_f1" or "loss" chooses the epoch that is kept.
+        class_weight: rows count in the loss by 1 / their class's size ("balanced"), by the square root of
+            that ("sqrt"), or equally (None).
+        calibrate: scale the logits so that confidence matches accuracy on the validation rows.
         early_stopping_patience: stop after this many epochs without a better one.
         reduce_lr_patience, reduce_lr_factor, min_learning_rate: `ReduceLROnPlateau` on validation loss.
         engine: "auto" uses the CPU engine unless there is a GPU; "keras" always uses the stock layers.
         random_state: the seed; None draws a new one. verbose: show a progress bar.
 
     After `fit`: classes_, vectorizer_, network_ (the Keras model), history_ (a row per epoch; its training
-    figures are running means with dropout on), best_epoch_ (from 1), and engine_ (the path taken).
+    figures are running means with dropout on), best_epoch_ (from 1), engine_ (the path taken), and
+    temperature_ (what calibration divided the logits by).
     """
 
     def __init__(
@@ -101,11 +106,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         reduce_lr_patience: int | None = None,
         reduce_lr_factor: float = 0.5,
         min_learning_rate: float = 1e-6,
+        class_weight: str | None = "sqrt",
+        calibrate: bool = True,
         engine: str = "auto",
         random_state: int | None = 0,
         verbose: bool = True,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     if TYPE_CHECKING:
 
@@ -119,12 +126,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         checkpoint_dir: Folder | None = None,
         title: str | None = None,
     ) -> Self:
-        """Train, and keep the epoch that scores best on `validation_data` (texts, labels) or a held-out share.
+        """Train, and keep the best epoch on `validation_data` (texts, labels) or a held-out share.
 
         With `checkpoint_dir`, the same call after an interruption continues from the last finished epoch.
         `title` labels the progress bar.
         """
-        text_settings, architecture, schedule = map(self._settings, (TextSettings, Architecture, Schedule))
+        text_settings, architecture = self._settings(TextSettings), self._settings(Architecture)
+        schedule = self._settings(Schedule)
         seed = self._seed()
         texts = as_texts(texts)
         labels = labelling.as_labels(labels, len(texts))
@@ -145,8 +153,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
                 network = networks.build_custom(self.build, len(vectorizer.vocabulary), len(classes))
         width = None if self.build is None else self._fixed_width(network)
         path = choose_path(network, engine_allowed=self.build is None and self.engine == "auto")
+        weights = (
+            labelling.class_weights(self.class_weight, train_rows.classes) if self.class_weight else None
+        )
+        runner = Runner(network, path, optimizer, width, weights)
         history = fit_network(
-            Runner(network, path, optimizer, width),
+            runner,
             schedule,
             train_rows,
             validation_rows if validation[0] else None,
@@ -154,7 +166,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             checkpoint_dir=None if checkpoint_dir is None else Path(checkpoint_dir),
             title=(title or "Training") if self.verbose else None,
         )
-        vars(self).pop("_runner", None)
+        self.temperature_ = 1.0
+        if self.calibrate:
+            temperature = fit_temperature(runner.predict(validation_rows.sequences), validation_rows.classes)
+            self.temperature_ = temperature if networks.divide_logits(network, temperature) else 1.0
+        self.__dict__.pop("_runner", None)
         self.classes_, self.vectorizer_, self.network_, self.padded_width_ = (
             classes,
             vectorizer,
@@ -184,6 +200,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             "classes": labelling.classes_to_json(self.classes_),
             "engine": self.engine_,
             "best_epoch": self.best_epoch_,
+            "temperature": self.temperature_,
             "padded_width": self.padded_width_,
             "history": history.to_dict("list"),
             "vocabulary": self.vectorizer_.vocabulary,
@@ -203,7 +220,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         model.classes_, model.fitted_settings_ = labelling.classes_from_json(saved["classes"]), settings
         model.history_ = pd.DataFrame(saved["history"], dtype=float).astype({"epoch": int})
         model.engine_, model.best_epoch_ = saved["engine"], saved["best_epoch"]
-        model.padded_width_ = saved["padded_width"]
+        model.padded_width_, model.temperature_ = saved["padded_width"], saved["temperature"]
         return model
 
     @cached_property
@@ -220,10 +237,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
 
     def _plain_settings(self) -> dict[str, Any]:
-        plain = {"build": self.build is not None, "verbose": bool(self.verbose)}
-        for kind in (Architecture, TextSettings, Schedule):
-            plain |= asdict(self._settings(kind))
-        return plain
+        return {
+            **asdict(self._settings(Architecture)),
+            **asdict(self._settings(TextSettings)),
+            **asdict(self._settings(Schedule)),
+            "build": self.build is not None,
+            "verbose": bool(self.verbose),
+        }
 
     def _seed(self) -> int:
         if self.random_state is None:
@@ -247,7 +267,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             raise SettingError(
                 f"The network from build takes {width} tokens: set max_length={width}."
                 if width
-                else "The network from build reads padding: give its Embedding mask_zero=True, or set max_length."
+                else "The network from build reads padding: embed with mask_zero=True, or set max_length."
             )
         if not network.inputs[0].shape[1]:
             warnings.warn(
@@ -258,7 +278,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return width
 
     def set_params(self, **settings: Any) -> Self:
-        vars(self).pop("_runner", None)  # `engine` may change
+        self.__dict__.pop("_runner", None)  # `engine` may change
         return super().set_params(**settings)
 
     def __getstate__(self) -> dict[str, Any]:

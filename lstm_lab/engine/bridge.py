@@ -58,7 +58,9 @@ class Engine:
     def train(self, ids: Indices, lengths: Indices, targets: Floats) -> tuple[float, float]:
         """Take one optimizer step. Returns the loss and the accuracy before it."""
         step = self.gradients(ids, lengths, targets, self.draw_noise(len(lengths), len(ids)))
-        embeddings, *others = step.gradients  # each argument of a call costs time, so the small ones are joined
+        embeddings, *others = (
+            step.gradients
+        )  # each argument of a call costs time, so the small ones are joined
         self._update(embeddings, np.concatenate(others, axis=None))
         if targets.shape[1] == 1:
             return step.loss, float(((step.probabilities > 0.5) == targets).mean())

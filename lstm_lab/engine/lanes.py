@@ -5,18 +5,20 @@ LLVM maps the type to whatever vector instructions the CPU has.
 """
 
 import operator
+import os
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import config, types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
-_CPU_FEATURES = (
-    binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
-)
+_CHOSEN_FEATURES = os.environ.get("NUMBA_CPU_FEATURES")
+_CPU_FEATURES = binding.get_host_cpu_features().flatten() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES
 LANES = 16 if "+avx512f" in _CPU_FEATURES else 8
+
+intrinsic: Any = extending.intrinsic  # its stubs do not know that callers skip the first argument
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)

@@ -1,6 +1,6 @@
 """One direction of one recurrent layer: its weights in the kernels' form, and its passes over a shard."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,9 +25,9 @@ class Inputs(NamedTuple):
     """What a layer reads. Tokens that bring the same vector share a row, and so share its projection."""
 
     vectors: Floats
-    index: Indices  # the rows of `vectors` that are read
+    picks: Indices  # the rows of `vectors` that are read
     owner: Indices  # for each of those, the shard's row that it belongs to
-    source: Indices | None  # for each token, its place in `index`; None when each has its own
+    source: Indices | None  # for each token, its place in `picks`; None when each has its own
 
 
 def widen(array: Floats, blocks: int) -> Floats:
@@ -86,11 +86,13 @@ class Pass:
     scratch: Buffers  # of the thread that runs the forward pass
     kept: Buffers | None  # None when only predicting
     name: tuple[int, int]
+    read: Floats = field(init=False)  # [groups, picks, width] the inputs after dropout
+    input_masks: Floats | None = field(init=False)
 
     def project(self, inputs: Inputs) -> Floats:
-        """The inputs times the kernel, plus the bias: a row for each entry of `inputs.index`."""
+        """The inputs times the kernel, plus the bias: a row for each entry of `inputs.picks`."""
         weights, self.inputs = self.weights, inputs
-        count, columns = len(inputs.index), weights.kernel.shape[1]
+        count, columns = len(inputs.picks), weights.kernel.shape[1]
         if self.masks.inputs is not None:
             self.input_masks = np.take(weights.widen_inputs(self.masks.inputs), self.layout.rows, axis=1)
         elif weights.below:
@@ -102,7 +104,7 @@ class Pass:
         else:
             self.read = self._kept("read", len(self.input_masks), count, len(weights.kernel))
             for mask, read in zip(self.input_masks, self.read, strict=True):
-                gather_scaled(inputs.vectors, inputs.index, mask, inputs.owner, read)
+                gather_scaled(inputs.vectors, inputs.picks, mask, inputs.owner, read)
         table = self.scratch.empty("table", count, columns)
         for read, part, panels in zip(
             self.read,
@@ -137,7 +139,7 @@ class Pass:
         rows, width, (depth, columns) = len(layout.rows), weights.width, weights.kernel.shape
         panels, recurrent_panels = weights.transposed_panels
         in_place = self.source is layout.orders[0]  # each token's gradient is already in its input's row
-        d_table = scratch.zeros("table", 0 if in_place else len(self.inputs.index), cell.gates, width)
+        d_table = scratch.zeros("table", 0 if in_place else len(self.inputs.picks), cell.gates, width)
         scan_backward(
             cell.code, cell.u_gradient_row, layout.starts, d_table, self.source, layout.orders[weights.number],
             recurrent_panels, self.state_masks, scratch.zeros("state", rows, 2, width),
@@ -163,7 +165,7 @@ class Pass:
                 d_read = scratch.empty("d_read", len(d_x), padded(depth))
                 multiply(d_x[:, part], panels[:, part], np.zeros((1, padded(depth)), np.float32), d_read)
                 scatter_scaled(
-                    d_read, self.inputs.index, self.input_masks[group], self.inputs.owner, d_inputs
+                    d_read, self.inputs.picks, self.input_masks[group], self.inputs.owner, d_inputs
                 )
         return gradient
 

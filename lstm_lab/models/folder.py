@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from lstm_lab.errors import StorageError
-from lstm_lab.runtime import load_keras
 from lstm_lab.storage import atomic_file, write_json
 
 FORMAT = 1
@@ -51,9 +50,11 @@ def read_description(folder: Path) -> dict[str, Any]:
 
 
 def read_network(folder: Path, description: dict[str, Any]) -> Any:
+    from lstm_lab.models.network import load_network
+
     path = _network_file(folder, description)
     try:
-        return load_keras().saving.load_model(path, compile=False, safe_mode=True)
+        return load_network(path)
     except (TypeError, ValueError) as error:
         raise StorageError(
             f"Keras cannot rebuild {path}. If it has layers of your own, import them first, "

@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -58,8 +59,7 @@ def build_network(architecture: Architecture, vocab_size: int, n_classes: int) -
 
 def build_custom(build: Callable[[int, int], Any], vocab_size: int, n_classes: int) -> Any:
     """Call a user's builder, and check that its network gives one probability per class."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Layer .* was passed an input with a mask")
+    with _quiet_about_masks():
         network = build(vocab_size, n_classes)
         if not isinstance(network, keras.Model):
             raise SettingError(f"build must return a Keras model, not {type(network).__name__}.")
@@ -80,6 +80,11 @@ def build_custom(build: Callable[[int, int], Any], vocab_size: int, n_classes: i
     return network
 
 
+def load_network(path: Path) -> Any:
+    with _quiet_about_masks():
+        return keep_masks(keras.saving.load_model(path, compile=False, safe_mode=True))
+
+
 def reads_padding(network: Any) -> bool:
     """Whether a text's score changes with the number of zeros after it."""
     if network.inputs[0].shape[1]:
@@ -96,15 +101,33 @@ def keep_masks(layer: Any) -> Any:
     return layer
 
 
-def cross_entropy(network: Any) -> Any:
-    """Binary cross-entropy for one sigmoid unit, and categorical for a softmax."""
-    binary = network.outputs[0].shape[-1] == 1
-    return keras.losses.BinaryCrossentropy() if binary else keras.losses.CategoricalCrossentropy()
+def cross_entropy(network: Any, class_weights: np.ndarray | None = None) -> Callable[[Any, Any], Any]:
+    """A batch's mean loss: binary cross-entropy for one sigmoid unit, and categorical for a softmax."""
+    binary, ops = network.outputs[0].shape[-1] == 1, keras.ops
+    of_rows = keras.losses.binary_crossentropy if binary else keras.losses.categorical_crossentropy
+
+    def loss(targets: Any, probabilities: Any) -> Any:
+        losses = of_rows(targets, probabilities)
+        if class_weights is not None:
+            classes = ops.cast(targets[:, 0], "int32") if binary else ops.argmax(targets, axis=1)
+            losses = losses * ops.take(ops.convert_to_tensor(class_weights, "float32"), classes)
+        return ops.mean(losses)
+
+    return loss
+
+
+def divide_logits(network: Any, temperature: float) -> bool:
+    """Scale the output layer's weights, so the network alone is calibrated. False if it has no such layer."""
+    last = _last_layer(network)
+    if type(last) is not keras.layers.Dense or last.activation.__name__ not in ("sigmoid", "softmax"):
+        return False
+    last.set_weights([weights / np.float32(temperature) for weights in last.get_weights()])
+    return True
 
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Layers made in here take their weights and dropout from `seed`. The caller's generators are untouched."""
+    """Layers made in here take their weights and dropout from `seed`. Global generators are restored."""
     with _seeding:
         python_state, numpy_state = random.getstate(), np.random.get_state()
         try:
@@ -115,13 +138,22 @@ def seeded(seed: int) -> Iterator[None]:
             np.random.set_state(numpy_state)
 
 
+@contextmanager
+def _quiet_about_masks() -> Iterator[None]:
+    """For layers that are called before `keep_masks` can reach them."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Layer .* was passed an input with a mask")
+        yield
+
+
 def _probe(network: Any, ids: np.ndarray) -> np.ndarray:
     return keras.ops.convert_to_numpy(network(ids.astype(np.int32), training=False))
 
 
 def _ends_in_sigmoid(network: Any) -> bool:
     """Untrained logits also lie between 0 and 1 at times, so values alone cannot tell."""
-    last = network.layers[-1]
-    if isinstance(last, keras.Model):
-        return _ends_in_sigmoid(last)
-    return getattr(last, "activation", keras.activations.sigmoid) is keras.activations.sigmoid
+    return getattr(_last_layer(network), "activation", keras.activations.sigmoid) is keras.activations.sigmoid
+
+
+def _last_layer(layer: Any) -> Any:
+    return _last_layer(layer.layers[-1]) if isinstance(layer, keras.Sequential | keras.Function) else layer

@@ -40,6 +40,13 @@ def class_numbers(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return pd.Index(classes).get_indexer(labels)
 
 
+def class_weights(rule: str | None, numbers: np.ndarray) -> np.ndarray:
+    """Each class's weight in the loss, averaging 1 over the rows. `numbers` must hold every class."""
+    counts = np.bincount(numbers)
+    weights = counts ** -{None: 0.0, "sqrt": 0.5, "balanced": 1.0}[rule]
+    return weights / np.average(weights, weights=counts)
+
+
 def classes_to_json(classes: np.ndarray) -> dict[str, Any]:
     values = (classes.astype(str) if classes.dtype.kind == "M" else classes).tolist()
     if not all(isinstance(value, str | int | float) for value in values):

@@ -3,12 +3,12 @@
 import hashlib
 import math
 import time
-
 from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.metrics import f1_score
 
 from lstm_lab.errors import TrainingDiverged
 from lstm_lab.runtime import load_keras
@@ -63,15 +63,12 @@ def fit_network(
 
 
 def best_epoch(history: History, monitor: str) -> int:
-    """The epoch, from 1, that validation favours. Loss breaks ties in accuracy. Without validation, the last."""
+    """The epoch, from 1, that validation favours. Loss breaks ties. Without validation, the last."""
     if math.isnan(history[-1]["validation_loss"]):
         return len(history)
-    by_accuracy = monitor == "accuracy"
-    return int(
-        min(history, key=lambda row: (-row["validation_accuracy"] * by_accuracy, row["validation_loss"]))[
-            "epoch"
-        ]
-    )
+    sign = 1 if monitor == "loss" else -1
+    best = min(history, key=lambda row: (sign * row[f"validation_{monitor}"], row["validation_loss"]))
+    return int(best["epoch"])
 
 
 def learning_rate(history: History, schedule: Schedule) -> float:
@@ -114,28 +111,28 @@ def _run_epoch(
     for weights in runner.network.trainable_weights:
         _require_finite(weights.numpy(), epoch)
     loss, accuracy = totals / len(train.classes)
-    validation_loss, validation_accuracy = _score(runner, validation) if validation else (math.nan, math.nan)
-    if validation:
-        _require_finite(validation_loss, epoch)
+    scores = _score(runner, validation, epoch) if validation else (math.nan,) * 3
     return {
         "epoch": epoch,
         "loss": float(loss),
         "accuracy": float(accuracy),
-        "validation_loss": validation_loss,
-        "validation_accuracy": validation_accuracy,
+        **dict(zip(("validation_loss", "validation_accuracy", "validation_macro_f1"), scores, strict=True)),
         "learning_rate": float(f"{float(runner.optimizer.learning_rate.numpy()):.6g}"),
         "seconds": time.perf_counter() - started,
     }
 
 
-def _score(runner: Runner, rows: Rows) -> tuple[float, float]:
+def _score(runner: Runner, rows: Rows, epoch: int) -> tuple[float, float, float]:
     probabilities = runner.predict(rows.sequences)
+    _require_finite(probabilities, epoch)
     of_truth = probabilities[np.arange(len(probabilities)), rows.classes] * (rows.classes >= 0)
     loss = -np.log(np.maximum(of_truth, _SMALLEST_PROBABILITY)).mean()
-    return float(loss), float((probabilities.argmax(1) == rows.classes).mean())
+    predicted = probabilities.argmax(1)
+    macro_f1 = f1_score(rows.classes, predicted, average="macro", zero_division=0)
+    return float(loss), float((predicted == rows.classes).mean()), float(macro_f1)
 
 
-def _require_finite(values: np.ndarray | float, epoch: int) -> None:
+def _require_finite(values: np.ndarray, epoch: int) -> None:
     if not np.isfinite(values).all():
         raise TrainingDiverged(
             f"Training diverged in epoch {epoch}: its numbers overflowed. Lower learning_rate."

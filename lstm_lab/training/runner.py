@@ -20,9 +20,10 @@ class Runner:
     path: str
     optimizer: Any = None
     width: int | None = None
+    class_weights: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        loss = cross_entropy(self.network)
+        loss = cross_entropy(self.network, self.class_weights)
         self._outputs = self.network.outputs[0].shape[-1]
         self._steps: Any
         if self.path == ENGINE_PATH:

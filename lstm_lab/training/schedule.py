@@ -23,6 +23,8 @@ class Schedule:
     min_learning_rate: float
     early_stopping_patience: int | None
     validation_fraction: float
+    class_weight: str | None
+    calibrate: bool
     engine: str
 
     def __post_init__(self) -> None:
@@ -30,7 +32,9 @@ class Schedule:
         checks.whole(self, "batch_size", "epochs")
         checks.whole(self, "reduce_lr_patience", "early_stopping_patience", optional=True)
         checks.fractions(self, "reduce_lr_factor", "min_learning_rate", "validation_fraction")
-        checks.one_of(self, "monitor", "accuracy", "loss")
+        checks.one_of(self, "monitor", "accuracy", "macro_f1", "loss")
+        checks.one_of(self, "class_weight", None, "sqrt", "balanced")
+        checks.flags(self, "calibrate")
         checks.one_of(self, "engine", "auto", "keras")
 
     def make_optimizer(self) -> Any:

@@ -1,5 +1,6 @@
 """Trains and runs any network on Keras's own layers: on a GPU, for `build=`, and as the reference."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,19 @@ from lstm_lab.text import Sequences
 from lstm_lab.training.batches import padding_groups
 
 keras = load_keras()
+# TensorFlow adds up the traces of all Keras models, and takes a few new models for one that keeps retracing.
+logging.getLogger("tensorflow").addFilter(lambda record: "TensorFlowTrainer.make_" not in record.getMessage())
 
 _PREDICTION_CELLS = 65_536
 _TRAINING_CELLS = 262_144  # a batch that pads to more than this, and mostly with zeros, is cut up
 _MOST_PADDING = 8
 
 
-class _Parts(keras.Model):
+class InParts(keras.Model):  # type: ignore[name-defined]
     """Runs a network on several padded matrices of different widths as one batch."""
 
     def __init__(self, network: Any) -> None:
-        super().__init__()
+        super().__init__(name="in_parts")
         self.network = network
         self.built = True
 
@@ -28,11 +31,28 @@ class _Parts(keras.Model):
         return outputs[0] if len(outputs) == 1 else keras.ops.concatenate(outputs)
 
 
+def _sum_sparse_gradients(optimizer: Any) -> None:
+    """On TensorFlow, an embedding's gradient comes as one slice per token, and Keras squares the slices
+    before adding up those of a repeated word. Adam and RMSprop are defined on the sum, as the engine and
+    Keras's other back ends have it.
+    """
+    apply = optimizer.apply
+
+    def apply_summed(gradients: list[Any], variables: list[Any]) -> None:
+        apply(
+            [g if g is None else keras.ops.convert_to_tensor(g, sparse=False) for g in gradients], variables
+        )
+
+    optimizer.apply = apply_summed
+
+
 class Stock:
     """The engine's counterpart. `width` is the fixed padded width of a network that reads its padding."""
 
     def __init__(self, network: Any, loss: Any, optimizer: Any = None, width: int | None = None) -> None:
-        self._model, self._width = _Parts(network), width
+        self._model, self._width = InParts(network), width
+        if optimizer is not None:
+            _sum_sparse_gradients(optimizer)
         # XLA would compile again for each batch's width, and cannot call cuDNN.
         self._model.compile(optimizer, loss, metrics=["accuracy"], jit_compile=False)
         self._outputs = network.outputs[0].shape[-1]

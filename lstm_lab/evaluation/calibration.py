@@ -1,0 +1,26 @@
+"""Makes a stated confidence match how often the model is right."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+_TEMPERATURES = (0.2, 20.0)
+_FEWEST_ROWS = 20  # with fewer, the fit would add more error than it removes
+
+
+def fit_temperature(probabilities: np.ndarray, classes: np.ndarray) -> float:
+    """The number to divide logits by, for the least log loss on held-out rows. It changes no prediction.
+
+    `classes` are positions among the columns; rows marked -1 are of no known class, and are left out.
+    """
+    logits = np.log(np.maximum(probabilities[classes >= 0], 1e-7))
+    classes = classes[classes >= 0]
+    if len(classes) < _FEWEST_ROWS:
+        return 1.0
+    doubt = 2 / (len(classes) + 2)  # as if two more rows had random labels: no errors so far is no certainty
+
+    def loss(log_temperature: float) -> float:
+        scaled = log_softmax(logits / np.exp(log_temperature), axis=1)
+        return -float((1 - doubt) * scaled[np.arange(len(classes)), classes].mean() + doubt * scaled.mean())
+
+    return float(np.exp(minimize_scalar(loss, bounds=np.log(_TEMPERATURES), method="bounded").x))
