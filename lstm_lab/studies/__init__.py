@@ -1,6 +1,23 @@
-"""The four published studies: their models, their data at each size, their figures and their claims."""
+"""The four published studies: their models, their data at each size, their figures and their claims.
 
+>>> corpus = studies.rnn_corpus("quick")
+>>> runs = lab.compare(corpus, {"LSTM": studies.lstm_model("quick", epochs=2)})
+>>> studies.RNN_VS_LSTM.table(runs)
+"""
+
+from lstm_lab.studies.claims import (
+    check_lead,
+    check_predictions,
+    describe_reach,
+    learning_traits,
+    winners_by_rate,
+)
+from lstm_lab.studies.corpora import REVIEWS, grid_corpus, loss_corpus, rnn_corpus, tweet_corpus
+from lstm_lab.studies.display import Remarks, settings_table
 from lstm_lab.studies.models import (
+    GRID_OPTIMIZERS,
+    GRID_RATES,
+    TWEET_FOLDS,
     averaging_network,
     grid_model,
     loss_model,
@@ -8,5 +25,32 @@ from lstm_lab.studies.models import (
     rnn_model,
     tweet_model,
 )
+from lstm_lab.studies.published import GRID, LOSS, RNN_VS_LSTM, TWEETS
 
-__all__ = ["averaging_network", "grid_model", "loss_model", "lstm_model", "rnn_model", "tweet_model"]
+__all__ = [
+    "GRID",
+    "GRID_OPTIMIZERS",
+    "GRID_RATES",
+    "LOSS",
+    "REVIEWS",
+    "RNN_VS_LSTM",
+    "TWEETS",
+    "TWEET_FOLDS",
+    "Remarks",
+    "averaging_network",
+    "check_lead",
+    "check_predictions",
+    "describe_reach",
+    "grid_corpus",
+    "grid_model",
+    "learning_traits",
+    "loss_corpus",
+    "loss_model",
+    "lstm_model",
+    "rnn_corpus",
+    "rnn_model",
+    "settings_table",
+    "tweet_corpus",
+    "tweet_model",
+    "winners_by_rate",
+]

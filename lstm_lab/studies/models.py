@@ -12,6 +12,10 @@ from lstm_lab.runtime import load_keras
 
 Settings = dict[str, Any]
 
+GRID_OPTIMIZERS = ("adam", "rmsprop")
+GRID_RATES = (1e-3, 1e-4, 1e-5)
+TWEET_FOLDS = {"quick": 3, "full": 5}
+
 _COMMON: Settings = {
     "lowercase": True,
     "strip_tags": True,
@@ -39,6 +43,8 @@ _COMMON: Settings = {
     "reduce_lr_patience": None,
     "reduce_lr_factor": 0.5,
     "min_learning_rate": 1e-6,
+    "class_weight": None,
+    "calibrate": False,
     "engine": "auto",
     "random_state": 0,
     "verbose": True,
@@ -67,7 +73,7 @@ def grid_model(size: str = "full", **changes: Any) -> TextClassifier:
 def rnn_model(size: str = "full", **changes: Any) -> TextClassifier:
     """The SimpleRNN of the study that sets it against an LSTM."""
     own = {"cell": "rnn", "units": (256,), "recurrent_dropout": 0.1, "learning_rate": 3e-5}
-    quick = {"learning_rate": 3e-4, "batch_size": 32, "epochs": 4}
+    quick = {"learning_rate": 4e-3, "batch_size": 32, "epochs": 4}
     return _model(_RNN_AND_LSTM | own, quick, size, changes)
 
 
@@ -92,12 +98,12 @@ def tweet_model(size: str = "full", **changes: Any) -> TextClassifier:
     text = {"strip_urls": True, "vocab_size": 10_000, "max_length": 280}
     layers = {"embedding_dim": 16, "embedding_dropout": 0.25, "units": (16,), "dropout": 0.25}
     training = {"learning_rate": 1e-3, "batch_size": 32, "epochs": 10}
-    quick = {"learning_rate": 3e-3, "batch_size": 64, "epochs": 4}
+    quick = {"learning_rate": 2e-3, "batch_size": 64, "epochs": 6}
     return _model(text | layers | training, quick, size, changes)
 
 
 def averaging_network(vocab_size: int, n_classes: int) -> Any:
-    """For `build=`: the tweet model with the mean of the word vectors and a dense layer in the LSTM's place."""
+    """For `build=`: the tweet model with a mean of the word vectors and a dense layer for its LSTM."""
     keras = load_keras()
     layers = [
         keras.Input((None,), dtype="int32"),

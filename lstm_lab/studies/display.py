@@ -1,0 +1,53 @@
+"""Settings and computed sentences, in the form that a notebook shows."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from html import escape
+
+import pandas as pd
+
+from lstm_lab.classifier import TextClassifier
+from lstm_lab.models.architecture import Architecture
+from lstm_lab.text import TextSettings
+from lstm_lab.training.schedule import Schedule
+
+_GROUPS = {"text": TextSettings, "network": Architecture, "training": Schedule}
+_NOT_USED = "-"
+
+
+class Remarks:
+    """Paragraphs of plain text. Names of users' files and classes in them are never read as markup."""
+
+    def __init__(self, *paragraphs: str) -> None:
+        self.paragraphs = paragraphs
+
+    def __repr__(self) -> str:
+        return "\n\n".join(self.paragraphs)
+
+    def _repr_html_(self) -> str:
+        return "".join(f'<p class="tex2jax_ignore mathjax_ignore">{escape(p)}</p>' for p in self.paragraphs)
+
+
+def settings_table(models: Mapping[str, TextClassifier]) -> pd.DataFrame:
+    """A column for each model and a row for each setting, less those that have no effect on any of them."""
+    table = pd.DataFrame({name: _settings_in_use(model) for name, model in models.items()})
+    return table[(table != _NOT_USED).any(axis=1)]
+
+
+def _settings_in_use(model: TextClassifier) -> dict[tuple[str, str], str]:
+    unused = {"validation_fraction"}  # a comparison brings its own validation rows
+    if model.tokens != "char_ngram":
+        unused |= {"ngram_size"}
+    if model.max_length is None:
+        unused |= {"keep"}
+    if model.reduce_lr_patience is None:
+        unused |= {"reduce_lr_patience", "reduce_lr_factor", "min_learning_rate"}
+    if model.early_stopping_patience is None:
+        unused |= {"early_stopping_patience"}
+    if model.build is not None:
+        unused |= {"engine", *(field.name for field in fields(Architecture))}
+    return {
+        (group, field.name): _NOT_USED if field.name in unused else str(getattr(model, field.name))
+        for group, kind in _GROUPS.items()
+        for field in fields(kind)
+    }
