@@ -12,8 +12,10 @@ import numpy as np
 import pandas as pd
 
 from lstm_lab.data.duplicates import Duplicates, find_duplicates
+from lstm_lab.data.files.labels import class_order
+from lstm_lab.data.files.reading import Reading
 from lstm_lab.data.keys import KEY_COLUMN, text_keys
-from lstm_lab.data.splits import fold_numbers, holdout_by_key, random_generator
+from lstm_lab.data.splits import fold_numbers, holdout_by_key, linked_keys, random_generator
 from lstm_lab.errors import DataError, SettingError
 
 SPLITS = ("train", "validation", "test")
@@ -25,7 +27,8 @@ class Corpus:
     """Three DataFrames with the columns `text` and `label`, under the name that tables and figures show.
 
     No text straddles two splits: the test split stays whole, its twins leave the other two, and twins of
-    validation texts leave the training split. `duplicates` counts them. Treat the frames as read-only.
+    validation texts leave the training split. `duplicates` counts them. With `grouped`, the same holds for the
+    values of a third column, `group`. Treat the frames as read-only.
 
     >>> corpus = Corpus("tickets", train, validation, test)
     >>> corpus.subset(train=1000).summary()
@@ -39,17 +42,23 @@ class Corpus:
     display_names: Mapping[Any, str] = field(default_factory=dict)
     official_test: bool = True  # if so, no fold trains on the test split
     keep_twins: bool = False  # only for reproducing a published split that has them
+    grouped: bool = False
     twins_removed: int = 0
     read_unlabelled: Callable[[], Iterable[str]] = tuple
+    reading: Reading | None = None  # how a user's own data was read
 
     def __post_init__(self) -> None:
         held_keys = np.empty(0, dtype=np.uint64)
+        held_groups: set[str] = set()
         for split in reversed(SPLITS):
             given = getattr(self, split)
-            frame = _checked(given, f"The {split} split of {self.name}")
+            frame = _checked(given, f"The {split} split of {self.name}", self.grouped)
             if not self.keep_twins:
                 keys = given[KEY_COLUMN].to_numpy() if KEY_COLUMN in given else text_keys(frame["text"])
                 is_twin = pd.Index(keys).isin(held_keys)
+                if self.grouped:
+                    is_twin |= frame["group"].isin(held_groups).to_numpy()
+                    held_groups.update(filter(None, frame["group"].unique().tolist()))
                 if is_twin.any():
                     frame = frame[~is_twin]
                     object.__setattr__(self, "twins_removed", self.twins_removed + int(is_twin.sum()))
@@ -65,7 +74,13 @@ class Corpus:
     @cached_property
     def classes(self) -> list[Any]:
         labels = {label for frame in self.splits.values() for label in frame["label"].unique().tolist()}
-        return sorted(labels, key=lambda label: (isinstance(label, str), label))
+        return sorted(labels, key=class_order)
+
+    @property
+    def not_evaluated(self) -> list[Any]:
+        """The classes without a test row, as those too small to split."""
+        tested = set(self.test["label"].unique().tolist())
+        return [label for label in self.classes if label not in tested]
 
     @property
     def label_names(self) -> list[str]:
@@ -113,14 +128,15 @@ class Corpus:
         return source._derive(f"{self.name} (subset {counts})", *frames.values())
 
     def folds(self, k: int, seed: int = 0) -> list["Corpus"]:
-        """Stratified cross-validation in which equal texts share a fold.
+        """Stratified cross-validation in which equal texts, and the rows of a group, share a fold.
 
         Each fold cuts its own validation split, the same share of its training side as here.
         An official test split takes no part; otherwise every row is tested exactly once.
         """
         pooled = [self.train, self.validation] if self.official_test else self.splits.values()
         rows = pd.concat([frame for frame in pooled if len(frame)], ignore_index=True)
-        rows[KEY_COLUMN] = keys = text_keys(rows["text"])
+        rows[KEY_COLUMN] = text_keys(rows["text"])
+        keys = linked_keys(rows[KEY_COLUMN].to_numpy(), rows.get("group"))
         numbers = fold_numbers(keys, rows["label"], k, seed)
         share = len(self.validation) / (len(self.train) + len(self.validation))
         scope = "training side, " if self.official_test else ""
@@ -140,6 +156,8 @@ class Corpus:
             display_names=self.display_names,
             official_test=self.official_test,
             twins_removed=self.twins_removed,
+            grouped=self.grouped,
+            reading=self.reading,
         )
 
     def _balanced(self, split: str, size: int | None, seed: int) -> pd.DataFrame:
@@ -173,12 +191,15 @@ class Corpus:
         return f"<Corpus {self.name}: {sizes}; {len(self.classes)} classes>"
 
 
-def _checked(frame: pd.DataFrame, subject: str) -> pd.DataFrame:
+def _checked(frame: pd.DataFrame, subject: str, grouped: bool) -> pd.DataFrame:
     if not isinstance(frame, pd.DataFrame) or not {"text", "label"} <= set(frame.columns):
         raise DataError(f"{subject} must be a DataFrame with the columns 'text' and 'label'.")
+    if grouped and "group" not in frame:
+        raise DataError(f"{subject} must have the column 'group'.")
+    groups = {"group": frame["group"].astype("str").fillna("")} if grouped else {}
     frame = frame[["text", "label"]]
     if incomplete := int(frame.isna().any(axis=1).sum()):
         raise DataError(f"{subject} has {incomplete:,} rows without a text or a label. Drop or fill them.")
     if len(frame) and not pd.api.types.is_string_dtype(frame["text"]):
         raise DataError(f"{subject} has texts that are not strings. Convert them with .astype(str).")
-    return frame.astype({"text": "str"})
+    return frame.astype({"text": "str"}).assign(**groups)

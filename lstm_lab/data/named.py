@@ -1,7 +1,6 @@
 """The named data sets, split and ready to use."""
 
 from collections.abc import Callable
-from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
@@ -13,10 +12,8 @@ from lstm_lab.data.corpus import PUBLISHED_SUFFIX, Corpus
 from lstm_lab.data.downloads import keras_imdb_rows
 from lstm_lab.data.embedded import embedded_rows
 from lstm_lab.data.keys import KEY_COLUMN
-from lstm_lab.data.splits import holdout_by_key
-from lstm_lab.errors import DataError, SettingError
+from lstm_lab.data.splits import TEST_SHARE, holdout_by_key
 
-TEST_SHARE = 0.2
 _SENTIMENTS = {0: "negative", 1: "positive"}
 _TWEET_KINDS = {0: "not disaster", 1: "disaster"}
 
@@ -31,21 +28,8 @@ _READERS: dict[str, Callable[[], pd.DataFrame]] = {
 NAMES = tuple(_READERS)
 
 
-def load(name: str, *, seed: int = 0, validation: float = 0.12, published_split: bool = False) -> Corpus:
-    """One of `NAMES`, with `validation` as the share of the training side that is held out to choose models.
-
-    A data set without a test half gives a fifth of its rows to one. For "disaster-tweets",
-    `published_split=True` tests on the file's last fifth instead, as the study did, repeats and all.
-
-    >>> corpus = load("movie-snippets", seed=1)
-    """
-    if name not in NAMES:
-        hint = "".join(
-            f" Did you mean {match!r}?" for match in get_close_matches(str(name).lower(), NAMES, 1)
-        )
-        raise DataError(f"No data set is called {name!r}.{hint} The names are {', '.join(NAMES)}.")
-    if published_split and name != "disaster-tweets":
-        raise SettingError(f"Only disaster-tweets has a published split; load {name!r} without it.")
+def load_named(name: str, seed: int, validation: float, published_split: bool) -> Corpus:
+    """One of `NAMES`. A data set without a test half gives a fifth of its rows to one."""
     rows = _published_tweets() if published_split else _READERS[name]()
     options: dict[str, Any] = {
         "display_names": _TWEET_KINDS if name == "disaster-tweets" else _SENTIMENTS,

@@ -10,6 +10,9 @@ import pandas as pd
 from lstm_lab.data.keys import text_keys
 from lstm_lab.errors import DataError, SettingError
 
+TEST_SHARE = 0.2  # of all rows
+VALIDATION_SHARE = 0.12  # of the rest
+
 
 def holdout(
     texts: Iterable[str], labels: Any, fraction: float, seed: int = 0
@@ -39,6 +42,20 @@ def holdout_by_key(
     lost_class = ~np.isin(classes, classes[~is_held[groups]])
     is_held[groups[lost_class]] = False
     return np.flatnonzero(~is_held[groups]), np.flatnonzero(is_held[groups])
+
+
+def linked_keys(keys: np.ndarray, groups: pd.Series | None) -> np.ndarray:
+    """One key for all rows that a chain of equal texts and equal groups joins. An empty group joins none."""
+    if groups is None:
+        return keys
+    from scipy.sparse import coo_array, csgraph  # slow to import, and few corpora have groups
+
+    distinct, texts = np.unique(keys, return_inverse=True)
+    grouped = (groups != "").to_numpy()
+    codes, names = pd.factorize(groups[grouped])
+    nodes = len(distinct) + len(names)
+    links = coo_array((np.ones(len(codes)), (texts[grouped], len(distinct) + codes)), shape=(nodes, nodes))
+    return csgraph.connected_components(links, directed=False)[1][texts]
 
 
 def fold_numbers(keys: np.ndarray, labels: Any, k: int, seed: int) -> np.ndarray:

@@ -1,0 +1,100 @@
+"""Which row of a sheet or a delimited file, if any, names the columns."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from lstm_lab.data.files.cells import NUMBER, counted, folded, listing
+from lstm_lab.data.files.names import KNOWN_NAMES
+from lstm_lab.data.files.table import Record
+
+SAMPLE_ROWS = 1000
+_MOST_TITLE_ROWS = 20
+_NAMED = 3  # the vote of a usual or a requested column name
+_ENOUGH = 2
+_NAME_LIKE = re.compile(r"[^\d].{0,39}(?<![.!。\uff01])")
+
+
+@dataclass(frozen=True)
+class Header:
+    number: int
+    cells: list[str]
+    named: bool  # whether it holds a usual or a requested name, and does not merely differ from the rows
+    notes: list[str]
+
+
+class _Column:
+    """What the values below a possible header are like."""
+
+    def __init__(self, values: Sequence[str]) -> None:
+        filled = [value for value in values if value]
+        self.counts = Counter(filled)
+        self.numeric = bool(filled) and sum(map(bool, map(NUMBER.fullmatch, filled))) >= 0.9 * len(filled)
+        rare = sum(count == 1 for count in self.counts.values())
+        self.categorical = bool(filled) and rare <= 0.25 * len(filled)
+        lengths = sorted(map(len, filled)) or [0]
+        self.short_length = lengths[len(lengths) // 10]
+        self.prose = not self.numeric and lengths[len(lengths) // 2] >= 12
+
+
+def find_header(sample: Sequence[Record], wanted: Collection[str]) -> Header | None:
+    """The header among the first filled rows. `wanted` are folded names that the caller is looking for."""
+    rows = [[folded(cell[:200]) for cell in cells] for _, cells in sample]
+    several_columns = 2 * sum(len(row) > 1 for row in rows) > len(rows)
+    best: tuple[int, int, int] | None = None
+    data_rows = 0
+    for position, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        if several_columns and len(row) == 1:
+            continue
+        # Files that were glued together repeat their header, which must not make it look like data.
+        below = [other for other in rows[position + 1 :] if other != row or not KNOWN_NAMES.issuperset(row)]
+        votes = _votes(row, below, wanted)
+        if votes >= (_ENOUGH if data_rows == 0 else _NAMED + 1) and (len(row) > 1 or position == 0):
+            candidate = (sum(map(bool, row)), votes, position)
+            best = max(best or candidate, candidate)
+        data_rows += votes < 0
+        if data_rows == 3 or (best and data_rows):
+            break
+    if best is None:
+        return None
+    position = best[2]
+    above = listing((" ".join(cells).strip() for _, cells in sample[:position]), most=2)
+    notes = [f"Skipped {counted(position, 'line')} above the header: {above}."] if position else []
+    named = any(cell in KNOWN_NAMES or cell in wanted for cell in rows[position])
+    return Header(sample[position][0], list(sample[position][1]), named, notes)
+
+
+def has_coded_column(sample: Sequence[Record]) -> bool:
+    """Whether some column holds numbers or a few repeated values, as no piece of a sentence would."""
+    columns = zip(*([cell.strip() for cell in cells] for _, cells in sample), strict=False)
+    return any(
+        column.numeric or (column.categorical and not column.prose) for column in map(_Column, columns)
+    )
+
+
+def numbered_names(width: int) -> list[str]:
+    return ["text"] if width == 1 else [f"column {position}" for position in range(1, width + 1)]
+
+
+def _votes(row: list[str], below: list[list[str]], wanted: Collection[str]) -> int:
+    """Above zero, the evidence that the row is a header; below zero, that it is data."""
+    columns = [_Column([other[at] for other in below if at < len(other)]) for at in range(len(row))]
+    filled = [cell for cell in row if cell]
+    if len(filled) > 1 and filled == [*map(str, range(len(filled)))] and any(each.prose for each in columns):
+        return _ENOUGH  # 0, 1, 2: how pandas saves columns without names
+    votes, shorter_than_prose = 0, False
+    for cell, column in zip(row, columns, strict=True):
+        if not cell:
+            continue
+        if cell in column.counts and len(row) > 1:
+            votes -= _NAMED
+        elif cell in KNOWN_NAMES or (cell in wanted and not cell.isdigit()):
+            votes += _NAMED
+        elif NUMBER.fullmatch(cell):
+            votes -= 1
+        elif column.prose:
+            shorter_than_prose |= len(cell) < column.short_length and bool(_NAME_LIKE.fullmatch(cell))
+        elif column.numeric or column.categorical:
+            votes += 1
+    return votes + shorter_than_prose

@@ -1,0 +1,87 @@
+"""The one shape that every format is read into: named columns, delivered a chunk at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from operator import length_hint
+from pathlib import Path
+from typing import Any
+
+import chardet
+import pyarrow as pa
+
+from lstm_lab.errors import DataError
+
+CHUNK_ROWS = 8192
+_CHUNK_CHARACTERS = 4_000_000
+_STEP = 64  # rows taken between two looks at a chunk's size
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932", "cp1251")
+
+Record = tuple[int, Sequence[Any]]  # a row's line or row number, and its cells
+
+
+@dataclass
+class Chunk:
+    """Consecutive rows, column by column. `texts` is what a model should read in each."""
+
+    numbers: Sequence[int]
+    columns: Sequence[Sequence[Any]]
+    original: Any = None  # the JSON lines or the Arrow batch, to be copied exactly into the same format
+    texts: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+
+@dataclass
+class Table:
+    """An opened source. `chunks()` reads it from the start each time; `notes` say what was passed over."""
+
+    name: str
+    format: str
+    names: list[str]
+    chunks: Callable[[], Iterator[Chunk]]
+    header: bool = True
+    encoding: str | None = None
+    separator: str | None = None
+    unit: str = "row"  # what a chunk's numbers count
+    schema: pa.Schema | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def chunked(records: Iterable[Record]) -> Iterator[Chunk]:
+    """Chunks of a bounded size, however long the rows are."""
+    remaining = iter(records)
+    while True:
+        taken: list[Record] = []
+        size = 0
+        while len(taken) < CHUNK_ROWS and size < _CHUNK_CHARACTERS and (step := [*islice(remaining, _STEP)]):
+            taken += step
+            size += sum(map(length_hint, chain.from_iterable(cells for _, cells in step)))
+        if not taken:
+            return
+        numbers, rows = zip(*taken, strict=True)
+        yield Chunk(numbers, list(zip(*rows, strict=True)))
+
+
+def encoding_of(path: Path, name: str) -> str:
+    data = path.read_bytes()
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
+    if found["encoding"] is None:
+        raise DataError(
+            f"{name} is a binary file, not text, Parquet or a workbook. Unpack it or export it as CSV; "
+            "if it is text, name its encoding with --encoding."
+        )
+    return found["encoding"]
+
+
+def lines_of(path: Path, name: str, encoding: str) -> Iterator[str]:
+    """The lines with their ends, which are LF, CRLF and CR only."""
+    try:
+        with path.open(encoding=encoding, newline="") as stream:
+            yield stream.readline().removeprefix("\ufeff")
+            yield from stream
+    except UnicodeError as error:
+        raise DataError(f"{name} is not {encoding} text. Name its encoding with --encoding.") from error
+    except LookupError as error:
+        raise DataError(f"No encoding is called {encoding!r}. Try --encoding utf-8 or cp1252.") from error

@@ -1,0 +1,59 @@
+"""One way in for named data sets and users' own files."""
+
+import os
+from difflib import get_close_matches
+from numbers import Real
+
+from lstm_lab.data.corpus import Corpus
+from lstm_lab.data.files.columns import Column, Columns
+from lstm_lab.data.files.labelled import Request
+from lstm_lab.data.files.sources import Source, path_of
+from lstm_lab.data.files.splitting import Held, load_files
+from lstm_lab.data.named import NAMES, load_named
+from lstm_lab.data.splits import VALIDATION_SHARE
+from lstm_lab.errors import DataError, SettingError
+
+
+def load(
+    source: Source,
+    *,
+    text: Columns = None,
+    label: Column | None = None,
+    group: Column | None = None,
+    encoding: str | None = None,
+    validation: Held = None,
+    test: Held = None,
+    seed: int = 0,
+    published_split: bool = False,
+) -> Corpus:
+    """A corpus from one of `NAMES`, or from a file, a folder or a DataFrame.
+
+    `test` is a share of all rows (0.2) and `validation` a share of the rest (0.12); either may be a file or a
+    DataFrame instead. Columns go by name or by position from 1. Equal texts, and rows of one `group`, share
+    a split. How a file was read is announced on standard error and kept as `corpus.reading`.
+
+    A named data set takes only `seed` and a `validation` share. For "disaster-tweets",
+    `published_split=True` tests on the file's last fifth, as the study did, repeats and all.
+
+    >>> corpus = load("movie-snippets", seed=1)
+    >>> corpus = load("tickets.csv", text=["subject", "body"], label="team", group="customer")
+    """
+    name = source if isinstance(source, str) else None
+    if published_split and name != "disaster-tweets":
+        raise SettingError("Only disaster-tweets has a published split; load other data without it.")
+    if name in NAMES:
+        share = VALIDATION_SHARE if validation is None else validation
+        if not isinstance(share, Real) or any(
+            each is not None for each in (text, label, group, encoding, test)
+        ):
+            raise SettingError(
+                f"{name} is a named data set, with columns and a test split of its own. "
+                f"For a file or folder of that name, pass ./{name}."
+            )
+        return load_named(str(name), seed, float(share), published_split)
+    if name and (path := path_of(name)) and not os.path.lexists(path):
+        hint = "".join(
+            f" Did you mean {match!r}?" for match in get_close_matches(name.lower(), NAMES, 1, 0.7)
+        )
+        raise DataError(f"No file or data set is called {name!r}.{hint} The names are {', '.join(NAMES)}.")
+    return load_files(source, Request(text, label, group, encoding), validation, test, seed)
