@@ -65,16 +65,16 @@ def check_lead(runs: Runs, favourite: str, rival: str) -> Remarks:
 
 
 def describe_reach(reach: Mapping[str, np.ndarray]) -> Remarks:
-    """A sentence on each model's `gradient_reach`: whether the gradient vanishes, explodes or lasts."""
+    """A sentence on each model's `gradient_reach`: where the gradient fades, or that it does not."""
     return Remarks(*(f"{name}: {_reach(sizes)}" for name, sizes in reach.items()))
 
 
 def _reach(sizes: np.ndarray) -> str:
-    far = f"{len(sizes) - 1} tokens back it is {sizes[-1]:.2g} times that of the last token."
     if sizes[-1] < 0.01:
         faded = np.flatnonzero(sizes >= 0.01)[-1] + 1
-        return f"the gradient vanishes. It stays below 1% from {faded} tokens back, and {far}"
-    return f"the gradient {'explodes' if sizes[-1] > 100 else 'lasts'}. Some {far}"
+        return f"from {faded} tokens back, the gradient has less than 1% of its size at the last token."
+    far = f"{len(sizes) - 1} tokens back, it has {sizes[-1]:.2g} times its size at the last token"
+    return f"the gradient {'explodes' if sizes[-1] > 100 else 'lasts'}. At {far}."
 
 
 def _cells(grid: Runs) -> pd.DataFrame:

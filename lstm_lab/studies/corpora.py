@@ -12,21 +12,21 @@ _EVEN = 0.95  # classes count as even when the smallest is this share of the lar
 
 
 def grid_corpus(size: str = "full", dataset: str | None = None) -> Corpus:
-    """All of IMDB, or at the quick size 3,000 training reviews."""
+    """All of IMDB, or at the quick size 2,400 training reviews."""
     corpus = load(dataset or REVIEWS[size])
-    return at_most(corpus, 3_000, 1_000, 1_000) if size == "quick" else corpus
+    return at_most(corpus, 2_400, 1_000, 1_000) if size == "quick" else corpus
 
 
 def rnn_corpus(size: str = "full", dataset: str | None = None) -> Corpus:
-    """The study's balanced 7,000 / 1,500 / 1,500 reviews, or at the quick size 3,000 / 1,000 / 1,000."""
-    rows = (3_000, 1_000, 1_000) if size == "quick" else (7_000, 1_500, 1_500)
+    """The study's balanced 7,000 / 1,500 / 1,500 reviews, or at the quick size 2,400 / 1,000 / 1,000."""
+    rows = (2_400, 1_000, 1_000) if size == "quick" else (7_000, 1_500, 1_500)
     return at_most(load(dataset or REVIEWS[size]), *rows)
 
 
 def loss_corpus(size: str = "full", dataset: str | None = None) -> Corpus:
-    """All of IMDB, or at the quick size 8,000 training reviews. Of more classes it keeps the largest two."""
+    """All of IMDB, or at the quick size 5,000 training reviews. Of more classes it keeps the largest two."""
     corpus = _two_classes(load(dataset or REVIEWS[size]))
-    return at_most(corpus, 8_000, 2_000, 2_000) if size == "quick" else corpus
+    return at_most(corpus, 5_000, 1_500, 1_500) if size == "quick" else corpus
 
 
 def tweet_corpus(size: str = "full", dataset: str | None = None) -> Corpus:

@@ -89,7 +89,7 @@ def loss_model(size: str = "full", **changes: Any) -> TextClassifier:
     text = {"vocab_size": 5_000, "max_length": 120}
     layers = {"embedding_dim": 10, "units": (32,), "dropout": 0.3, "dense_units": (32,), "output": "softmax"}
     training = {"learning_rate": 1e-3, "batch_size": 1_000, "epochs": 10}
-    quick = {"learning_rate": 3e-3, "batch_size": 100, "epochs": 4}
+    quick = {"learning_rate": 3e-3, "batch_size": 64, "epochs": 4}
     return _model(text | layers | training, quick, size, changes)
 
 
@@ -98,7 +98,7 @@ def tweet_model(size: str = "full", **changes: Any) -> TextClassifier:
     text = {"strip_urls": True, "vocab_size": 10_000, "max_length": 280}
     layers = {"embedding_dim": 16, "embedding_dropout": 0.25, "units": (16,), "dropout": 0.25}
     training = {"learning_rate": 1e-3, "batch_size": 32, "epochs": 10}
-    quick = {"learning_rate": 2e-3, "batch_size": 64, "epochs": 6}
+    quick = {"learning_rate": 4e-3, "batch_size": 128, "epochs": 5}
     return _model(text | layers | training, quick, size, changes)
 
 

@@ -54,7 +54,7 @@ class Published:
         comparable = self.comparable(runs)
         if comparable and comparable == self._rebuilt(runs):
             return "published"
-        return f"published ({'not all' if comparable else 'not'} comparable)"
+        return f"published on {self.data} ({'not all' if comparable else 'not'} comparable)"
 
     def table(self, runs: Runs) -> pd.DataFrame:
         """Our accuracies beside the published ones."""
@@ -79,7 +79,7 @@ class Published:
             finding = "Comparable with the published figures: the data and the settings are the study's."
         else:
             scope = f"Comparable only for {', '.join(comparable)}" if comparable else "Not comparable"
-            finding = f"{scope} with the published figures: {'; '.join(reasons)}."
+            finding = f"{scope}: {'; '.join(reasons)}."
         return Remarks(finding, f"{_ON_PURPOSE} {self.caveat}")
 
     def _same_data(self, runs: Runs) -> bool:
@@ -145,5 +145,5 @@ TWEETS = Published(
         "the study's model without an LSTM": Figures(None, test=0.7748),
     },
     caveat='The study calls its last 1,523 rows "validation", so its figures stand under test here. They are '
-    "from the last epoch; its LSTM peaked at 0.7899 in epoch 2. This split keeps its repeated tweets.",
+    "from the last epoch; its LSTM peaked at 0.7899 in epoch 2. Its split keeps repeated tweets.",
 )
