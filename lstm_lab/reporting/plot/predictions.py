@@ -62,7 +62,8 @@ def confusion(runs: Runs, name: str | None = None, split: str = "test") -> Figur
     shown, classes = _first_seeds(runs, name, split), runs.corpus.label_names
     side = min(2.6 + 0.4 * len(classes), 12)
     title = _title("Confusion", runs, split)
-    figure, axes = panels(title, len(shown), max(int(12 // side), 1), (side + 0.3, side))
+    lines = -(-len(shown) // int(12 // side))  # four panels make two and two, not three and one
+    figure, axes = panels(title, len(shown), -(-len(shown) // lines), (side + 0.3, side + 0.2))
     for panel, (each, rows) in zip(axes, shown.items(), strict=True):
         counts = metrics.confusion_matrix(rows["label"], rows["prediction"], labels=range(len(classes)))
         shares = pd.DataFrame(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), classes, classes)
