@@ -39,9 +39,8 @@ def _sum_sparse_gradients(optimizer: Any) -> None:
     apply = optimizer.apply
 
     def apply_summed(gradients: list[Any], variables: list[Any]) -> None:
-        apply(
-            [g if g is None else keras.ops.convert_to_tensor(g, sparse=False) for g in gradients], variables
-        )
+        pairs = zip(gradients, variables, strict=True)
+        apply([g if g is None else keras.ops.add(g, keras.ops.zeros_like(v)) for g, v in pairs], variables)
 
     optimizer.apply = apply_summed
 
