@@ -93,9 +93,9 @@ class Engine:
         layers: list[list[Direction]] = []
         for layer in self._layers:
             cell, below = CELLS[type(layer[0]).__name__], len(layers[-1]) if layers else 0
-            weights = [[_view(variable.value.value()) for variable in _weights(way.cell)] for way in layer]
+            weights = [[_read(variable) for variable in _weights(way.cell)] for way in layer]
             layers.append([Direction(cell, own, number, below) for number, own in enumerate(weights)])
-        return Encoder(_view(self._embeddings.value.value()), layers, self._pooling)
+        return Encoder(_read(self._embeddings), layers, self._pooling)
 
     def _run_head(self, values: Any, training: bool) -> Any:
         for layer in self._head:
@@ -158,21 +158,22 @@ def _weights(cell: Any) -> list[Any]:
     return [cell.kernel, cell.recurrent_kernel, cell.bias]
 
 
-def _view(tensor: Any) -> Floats:
+def _read(variable: Any) -> Floats:
     """A read-only view. TensorFlow copies a variable before updating it while a view of it is alive."""
-    return np.asarray(tensor)
+    return np.asarray(tf.raw_ops.ReadVariableOp(resource=variable.value.handle, dtype=tf.float32))
 
 
 def _graph(
     function: Callable[..., list[Any]], specs: list[Any], **options: Any
 ) -> Callable[..., list[Floats]]:
-    """Trace a function of tensors once, into a function of arrays."""
+    """Trace a function of tensors once, into a function of arrays that skips TensorFlow's argument checks."""
     traced = tf.function(function, autograph=False, **options).get_concrete_function(*specs)
+    captured = traced.captured_inputs
 
     def call(*arrays: np.ndarray) -> list[Floats]:
         tensors = [tf.experimental.dlpack.from_dlpack(on_cache_line(array).__dlpack__()) for array in arrays]
         # These graphs are small: handing their operations to other threads would take longer than they do.
         with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
-            return [_view(tensor) for tensor in traced(*tensors)]
+            return [np.asarray(tensor) for tensor in traced.inference_fn.call_flat(*tensors, *captured) or ()]
 
     return call

@@ -51,19 +51,31 @@ def step_backward(code: int, state: Floats, saved: Floats) -> None:
 
 
 @inline
-def _tanh(x: Any) -> Any:
-    """A minimax rational fit on [-8.5, 8.5], exact to float32 rounding. NaN passes through."""
-    x = if_less(x, -8.5, -8.5, x)
-    x = if_less(8.5, x, 8.5, x)
+def _scaled_tanh(x: Any, k: float) -> Any:
+    """k * tanh(k * x), by a minimax rational fit that is exact to float32 rounding. NaN passes through.
+
+    k is a constant, so the compiler folds its powers into the coefficients.
+    """
+    limit, k2 = 8.5 / k, k * k
+    k4, k6, k8 = k2 * k2, k2 * k2 * k2, k2 * k2 * k2 * k2
+    x = if_less(x, -limit, -limit, x)
+    x = if_less(limit, x, limit, x)
     s = x * x
-    above = (((1.433264756e-08 * s + 2.129913350e-05) * s + 3.537064033e-03) * s + 1.341584744e-01) * s + 1.0
-    below = (((8.171740607e-07 * s + 3.353748160e-04) * s + 2.603443649e-02) * s + 4.674917369e-01) * s + 1.0
+    above = (1.433264756e-08 * k8 * k2 * s + 2.129913350e-05 * k8) * s + 3.537064033e-03 * k6
+    above = (above * s + 1.341584744e-01 * k4) * s + k2
+    below = (8.171740607e-07 * k8 * s + 3.353748160e-04 * k6) * s + 2.603443649e-02 * k4
+    below = (below * s + 4.674917369e-01 * k2) * s + 1.0
     return x * above / below
 
 
 @inline
+def _tanh(x: Any) -> Any:
+    return _scaled_tanh(x, 1.0)
+
+
+@inline
 def _sigmoid(x: Any) -> Any:
-    return 0.5 * _tanh(0.5 * x) + 0.5
+    return _scaled_tanh(x, 0.5) + 0.5
 
 
 @inline

@@ -22,6 +22,8 @@ def training_shards(lengths: Indices, work_per_token: int) -> list[Indices]:
     wanted = min(_MOST_SHARDS, max(2, len(lengths) // _FEWEST_ROWS), total * work_per_token // _LEAST_WORK)
     count = 1 << (max(wanted, 1).bit_length() - 1)
     order = _longest_first(lengths)
+    if count == 1:
+        return [order]
     middles = np.cumsum(lengths[order]) - lengths[order] / 2
     return _cut(order, (middles * (count / total)).astype(np.int64))
 

@@ -141,9 +141,10 @@ class Pass:
         in_place = self.source is layout.orders[0]  # each token's gradient is already in its input's row
         d_table = scratch.zeros("table", 0 if in_place else len(self.inputs.picks), cell.gates, width)
         scan_backward(
-            cell.code, cell.u_gradient_row, layout.starts, d_table, self.source, layout.orders[weights.number],
-            recurrent_panels, self.state_masks, scratch.zeros("state", rows, 2, width),
-            scratch.zeros("u", rows + 1, width), self.saved, d_outputs, weights.number,
+            cell.code, cell.u_gradient_row, layout.starts, d_table, self.source,
+            layout.orders[weights.number], recurrent_panels, self.state_masks,
+            scratch.zeros("state", rows, 2, width), scratch.zeros("u", rows + 1, width), self.saved,
+            d_outputs, weights.number,
         )  # fmt: skip
         deltas = self.saved.reshape(len(layout), -1)
         d_x = deltas[:, :columns] if in_place else d_table.reshape(-1, columns)

@@ -1,0 +1,55 @@
+"""python -m benchmarks [studies] [shapes] [overheads]"""
+
+from pathlib import Path
+from typing import Literal
+
+import cyclopts
+
+Part = Literal["studies", "shapes", "overheads"]
+
+
+def main(
+    *parts: Part,
+    rounds: int = 3,
+    model: list[str] | None = None,
+    dataset: str = "imdb-train-half",
+    out: Path = Path("outputs/reference"),
+) -> None:
+    """Time lstm_lab against its peers. Run it on an idle machine.
+
+    Parameters
+    ----------
+    parts
+        What to measure; by default everything.
+    rounds
+        How often the contenders take turns.
+    model
+        Only these models or shapes. Partial results are printed and not written.
+    dataset
+        The reviews that the overheads are measured on.
+    out
+        Where the tables and the chart go.
+    """
+    from benchmarks import cases, chart, overheads, race
+
+    out.mkdir(parents=True, exist_ok=True)
+    races = {
+        "studies": (race.race_studies, cases.study_cases, "benchmark"),
+        "shapes": (race.race_shapes, cases.shape_cases, "benchmark_shapes"),
+    }
+    for part in parts or (*races, "overheads"):
+        if part in races:
+            run, all_cases, name = races[part]
+            results = run((case for case in all_cases() if not model or case.name in model), rounds)
+            print(race.speedups(results).round(2).to_string(na_rep=""))
+        else:
+            results, name = overheads.measure_overheads(dataset), "benchmark_overheads"
+        print(results.drop(columns="dataset").round(3).to_string(index=False))
+        if not model:
+            results.to_csv(out / f"{name}.csv", index=False, float_format="%.4g", lineterminator="\n")
+            if part == "studies":
+                chart.draw(results).savefig(out / f"{name}.png", dpi=120)
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)

@@ -1,0 +1,120 @@
+"""lstm_lab and the Keras peers. Each is built from a Case, and times one epoch or one prediction."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from benchmarks.cases import Case
+from lstm_lab.models.architecture import Architecture
+from lstm_lab.runtime import load_keras, load_tensorflow
+
+PREDICTION_BATCH = 256  # for tuned peers; at least this, since prediction has no reason to use small ones
+
+
+def timed(action: Callable[[], Any]) -> float:
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def sorted_batches(case: Case, size: int) -> list[np.ndarray]:
+    """The best that length buckets can do: fully sorted rows, in batches of a shuffled order."""
+    order = np.argsort(case.encoded[0].lengths, kind="stable")
+    batches = np.split(order, range(size, len(order), size))
+    return [batches[index] for index in np.random.default_rng(0).permutation(len(batches))]
+
+
+class LstmLab:
+    """The public estimator. A fit's first epoch holds its tracing, so the second is the one that counts."""
+
+    def __init__(self, case: Case) -> None:
+        self.case, self.model = case, case.model.set_params(validation_fraction=0, verbose=False)
+
+    def warm_up(self) -> None:
+        self.model.set_params(epochs=1).fit(self.case.texts, self.case.labels)
+
+    def train(self) -> float:
+        self.model.set_params(epochs=2).fit(self.case.texts, self.case.labels)
+        self.model.predict_proba(self.case.texts[:1])
+        return float(self.model.history_["seconds"].iloc[-1])
+
+    def predict(self) -> float:
+        return timed(lambda: self.model.predict_proba(self.case.texts))
+
+
+class StockKeras:
+    """`fit` and `predict` on shuffled batches, padded as the study did, with correct masks."""
+
+    options: dict[str, Any] = {}  # noqa: RUF012
+
+    def __init__(self, case: Case) -> None:
+        from lstm_lab.models.network import build_network
+
+        keras, self.case = load_keras(), case
+        shape = Architecture(
+            **{field.name: getattr(case.model, field.name) for field in fields(Architecture)}
+        )
+        self.network = build_network(shape, case.encoded[1], case.n_classes)
+        binary = self.network.outputs[0].shape[-1] == 1
+        self.targets = np.eye(case.n_classes, dtype=np.float32)[case.labels][:, int(binary) :]
+        loss = "binary_crossentropy" if binary else "categorical_crossentropy"
+        optimizer = keras.optimizers.Adam(case.model.learning_rate)
+        self.network.compile(optimizer, loss, metrics=["accuracy"], **self.options)
+        self.batches = self.dataset(list(self.cut(case.model.batch_size)))
+
+    def cut(self, size: int) -> Iterator[tuple[np.ndarray, int | None]]:
+        """Each batch's rows and padded width."""
+        order = np.random.default_rng(0).permutation(len(self.targets))
+        return ((rows, self.case.published_width) for rows in np.split(order, range(size, len(order), size)))
+
+    def dataset(self, batches: list[tuple[np.ndarray, int | None]]) -> Any:
+        """Padded in advance and held in memory, so that input costs the peer nothing."""
+        tf, sequences = load_tensorflow(), self.case.encoded[0]
+        ready = [(sequences.take(rows).padded(width), self.targets[rows]) for rows, width in batches]
+        specs = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None, self.targets.shape[1]])
+        data = tf.data.Dataset.from_generator(lambda: iter(ready), output_signature=specs)
+        data = data.apply(tf.data.experimental.assert_cardinality(len(ready))).cache()
+        for _ in data:
+            pass
+        return data
+
+    def warm_up(self) -> None:
+        self.train()
+
+    def train(self) -> float:
+        return timed(lambda: self.network.fit(self.batches, shuffle=False, verbose=0))
+
+    def predict(self) -> float:
+        return timed(lambda: self.network.predict(self.batches, verbose=0))
+
+
+class BucketedKeras(StockKeras):
+    """Sorted batches, and many steps to each call from Python."""
+
+    options = {"steps_per_execution": 32, "jit_compile": False}  # noqa: RUF012
+
+    def __init__(self, case: Case) -> None:
+        super().__init__(case)
+        large = self.cut(max(PREDICTION_BATCH, case.model.batch_size))
+        self.inputs = [case.encoded[0].take(rows).padded(width) for rows, width in large]
+
+    def cut(self, size: int) -> Iterator[tuple[np.ndarray, int | None]]:
+        return ((rows, None) for rows in sorted_batches(self.case, size))
+
+    def predict(self) -> float:
+        return timed(lambda: [self.network.predict_on_batch(ids) for ids in self.inputs])
+
+
+class XlaKeras(BucketedKeras):
+    """The same under XLA, which compiles for each width, so widths are rounded up to a few."""
+
+    options = {"steps_per_execution": 32, "jit_compile": True}  # noqa: RUF012
+
+    def cut(self, size: int) -> Iterator[tuple[np.ndarray, int | None]]:
+        lengths = self.case.encoded[0].lengths
+        widths = np.quantile(lengths, [0.2, 0.4, 0.6, 0.8, 1], method="higher")
+        for rows in sorted_batches(self.case, size):
+            yield rows, int(widths[np.searchsorted(widths, lengths[rows].max())])
