@@ -27,8 +27,8 @@ class Corpus:
     """Three DataFrames with the columns `text` and `label`, under the name that tables and figures show.
 
     No text straddles two splits: the test split stays whole, its twins leave the other two, and twins of
-    validation texts leave the training split. `duplicates` counts them. With `grouped`, the same holds for the
-    values of a third column, `group`. Treat the frames as read-only.
+    validation texts leave the training split. `duplicates` counts them. With `grouped`, the same holds for
+    the values of a third column, `group`. Treat the frames as read-only.
 
     >>> corpus = Corpus("tickets", train, validation, test)
     >>> corpus.subset(train=1000).summary()

@@ -27,8 +27,22 @@ def real_data(monkeypatch):
         if not REAL_DATA or not any(Path(REAL_DATA).glob(pattern)):
             pytest.skip(f"LSTM_LAB_DATA names no folder with {pattern}")
         monkeypatch.setenv("LSTM_LAB_DATA", REAL_DATA)
+        return Path(REAL_DATA)
 
     return use
+
+
+@pytest.fixture
+def file(tmp_path):
+    """Call with text or bytes to get a file that holds exactly that."""
+
+    def write(content, name="rows.csv", encoding="utf-8"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
+        return path
+
+    return write
 
 
 @pytest.fixture

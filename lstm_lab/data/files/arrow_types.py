@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from lstm_lab.data.files.cells import SpeltFloat, cell_text
+from lstm_lab.data.files.cells import SpeltFloat, announce, cell_text, listing
 from lstm_lab.data.files.table import Table
 
 _WIDE_INTEGER = pa.decimal128(38, 0)
@@ -17,12 +17,19 @@ def exact_types(table: Table) -> list[pa.DataType]:
     types = [pa.null()] * len(table.names)
     if table.separator:
         return [pa.string()] * len(types)
+    classes: list[set[type]] = [set() for _ in types]
     for chunk in table.chunks():
-        types = [_widened(kind, values) for kind, values in zip(types, chunk.columns, strict=True)]
+        for at, values in enumerate(chunk.columns):
+            classes[at] |= set(map(type, values)) - {type(None)}
+            types[at] = _widened(types[at], values, classes[at])
     # A late 0.5 makes a column floating point, which an early 19-digit integer does not survive.
     if any(pa.types.is_floating(kind) or pa.types.is_nested(kind) for kind in types):
         for chunk in table.chunks():
             types = [_checked(kind, values) for kind, values in zip(types, chunk.columns, strict=True)]
+    if mixed := [at for at, kind in enumerate(types) if kind == pa.string() and classes[at] - {str}]:
+        announce(
+            [f"No Parquet type holds all of {listing(table.names[at] for at in mixed)}; written as text."]
+        )
     return types
 
 
@@ -32,8 +39,7 @@ def arrow_column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     return pa.array(values, kind)
 
 
-def _widened(kind: pa.DataType, values: Sequence[Any]) -> pa.DataType:
-    classes = set(map(type, values)) - {type(None)}
+def _widened(kind: pa.DataType, values: Sequence[Any], classes: set[type]) -> pa.DataType:
     if kind == pa.string() or (len(classes) > 1 and not classes <= {int, float, SpeltFloat}):
         return pa.string()
     try:

@@ -1,12 +1,16 @@
 """CSV, TSV and their kin, and files of one text a line."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from functools import partial
 from itertools import islice
+from operator import not_
+from typing import Any
 
+from lstm_lab.data.files import limits
 from lstm_lab.data.files.cells import counted, folded
 from lstm_lab.data.files.dialects import SEPARATORS, Dialect, Lines, find_dialect, fit_of
 from lstm_lab.data.files.header import Header, find_header, has_coded_column, numbered_names
+from lstm_lab.data.files.names import TEXT_NAMES
 from lstm_lab.data.files.table import Record, Table, chunked
 from lstm_lab.errors import DataError
 
@@ -45,7 +49,7 @@ def delimited_table(name: str, lines: Lines, suffix: str, wanted: Set[str], labe
         name,
         "delimited text",
         names,
-        lambda: chunked(records()),
+        lambda: chunked(_without_blank_end(records(), lambda cells: not any(cells), len(names))),
         header=header is not None,
         separator=dialect.separator,
         unit="line",
@@ -68,7 +72,8 @@ def _records(
             continue
         if cells is None:
             raise DataError(
-                f"Line {number:,} of {name} has a quote that is not closed, or text after a closing quote. "
+                f"Line {number:,} of {name} has an unclosed quote, text after a closing quote, or a cell "
+                f"far beyond the limit of {limits.TEXT_CHARACTERS:,} characters. "
                 'Put the whole cell in quotes, and write each quote within it as "".'
             )
         if len(cells) > width:
@@ -103,27 +108,31 @@ def _single_column(name: str, lines: Lines, promised: bool, wanted: Set[str]) ->
         return ((number, [line] if line else []) for number, line in enumerate(stripped, start=1))
 
     header = find_header(list(islice((row for row in rows() if row[1]), 2)), wanted)
-    if header and not promised and folded(header.cells[0]) not in {"text", *wanted}:
-        header = None  # in a plain list, a first line such as "review" is a text like any other
+    # In a plain list, a first line such as "review" is a text like any other.
+    headings = set(wanted).union(*TEXT_NAMES) if promised else {"text", *wanted}
+    if header and folded(header.cells[0]) not in headings:
+        header = None
     start = header.number if header else 0
     return Table(
         name,
         "delimited text" if quoted else "lines of text",
         header.cells if header else numbered_names(1),
-        lambda: chunked(_with_inner_blanks(row for row in rows() if row[0] > start)),
+        lambda: chunked(_without_blank_end((row for row in rows() if row[0] > start), not_, 1)),
         header=header is not None,
         unit="line",
     )
 
 
-def _with_inner_blanks(rows: Iterable[Record]) -> Iterator[Record]:
-    """A blank line is an empty text, so that results line up with the input; at the end it is nothing."""
-    first_blank = 0
+def _without_blank_end(
+    rows: Iterable[Record], is_blank: Callable[[Any], bool], width: int
+) -> Iterator[Record]:
+    """Blank rows between others stay, so that results line up with the input. Those at the end do not."""
+    first, blanks = 0, 0
     for number, cells in rows:
-        if not cells:
-            first_blank = first_blank or number
+        if is_blank(cells):
+            first, blanks = first if blanks else number, blanks + 1
             continue
-        if first_blank:
-            yield from ((blank, [""]) for blank in range(first_blank, number))
-            first_blank = 0
+        if blanks:
+            yield from ((first + offset, [""] * width) for offset in range(blanks))
+            blanks = 0
         yield number, cells

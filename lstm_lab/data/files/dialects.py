@@ -53,7 +53,7 @@ class Dialect:
 
 
 class Fit(NamedTuple):
-    share: float  # of the sampled rows, those of the commonest width
+    share: float  # of the sampled rows below any titles, those of the commonest width
     unspaced: bool  # prose puts a space after its commas
     width: int
 
@@ -64,7 +64,9 @@ def fit_of(sample: list[Record]) -> Fit:
         return Fit(0, True, 1)
     [(width, count)] = widths.most_common(1)
     spaced = sum(all(cell[:1] == " " for cell in cells[1:]) for _, cells in sample if len(cells) == width)
-    return Fit(count / len(sample), spaced < 0.9 * count, width)
+    titles = next(at for at, (_, cells) in enumerate(sample) if len(cells) > 1)
+    rows = len(sample) - (titles if 3 * titles <= count else 0)
+    return Fit(count / rows, spaced < 0.9 * count, width)
 
 
 def find_dialect(lines: Lines) -> Dialect:
@@ -135,5 +137,5 @@ def _first_lines(lines: Iterable[str]) -> Iterator[str]:
     for number, line in enumerate(islice(lines, 5 * SAMPLE_ROWS)):
         yield line
         size += len(line)
-        if size > _SAMPLE_CHARACTERS and number > 50:
+        if size > _SAMPLE_CHARACTERS and number > 10:
             return

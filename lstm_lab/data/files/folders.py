@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from lstm_lab.data.files import limits
 from lstm_lab.data.files.cells import cell_text, counted, listing
 from lstm_lab.data.files.table import Record, Table, chunked, encoding_of, lines_of
 from lstm_lab.errors import DataError
@@ -44,8 +45,9 @@ def folder_table(folder: Path, encoding: str | None, labelled: bool) -> Table:
                 f"{folder} has no folder for each class, and no train file. Name one of its files."
             )
         if loose:
-            names = listing((file.name for file in loose), most=3)
-            notes.append(f"Skipped {counted(len(loose), 'file')} outside the class folders: {names}.")
+            skipped = listing((file.name for file in loose), most=3)
+            notes.append(f"Skipped {counted(len(loose), 'file')} outside the class folders: {skipped}.")
+        limits.check_training_size(str(folder), sum(file.stat().st_size for file in files))
     if table := next((file for file in files if file.suffix.lower() in _TABLE_SUFFIXES), None):
         raise DataError(
             f"{table} is a table, but a folder is read as one text a file. Name the table itself."

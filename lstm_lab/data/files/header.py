@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from statistics import median_high
 
 from lstm_lab.data.files.cells import NUMBER, counted, folded, listing
 from lstm_lab.data.files.names import KNOWN_NAMES
@@ -41,16 +42,17 @@ class _Column:
 def find_header(sample: Sequence[Record], wanted: Collection[str]) -> Header | None:
     """The header among the first filled rows. `wanted` are folded names that the caller is looking for."""
     rows = [[folded(cell[:200]) for cell in cells] for _, cells in sample]
-    several_columns = 2 * sum(len(row) > 1 for row in rows) > len(rows)
+    usual_width = median_high([*map(len, rows)] or [0])
     best: tuple[int, int, int] | None = None
     data_rows = 0
     for position, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        if several_columns and len(row) == 1:
+        if usual_width > 1 and len(row) == 1:
             continue
         # Files that were glued together repeat their header, which must not make it look like data.
         below = [other for other in rows[position + 1 :] if other != row or not KNOWN_NAMES.issuperset(row)]
         votes = _votes(row, below, wanted)
-        if votes >= (_ENOUGH if data_rows == 0 else _NAMED + 1) and (len(row) > 1 or position == 0):
+        doubtful = data_rows > 0 or len(row) > usual_width > 1
+        if votes >= (_NAMED + 1 if doubtful else _ENOUGH) and (len(row) > 1 or position == 0):
             candidate = (sum(map(bool, row)), votes, position)
             best = max(best or candidate, candidate)
         data_rows += votes < 0

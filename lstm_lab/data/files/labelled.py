@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lstm_lab.data.files import limits
-from lstm_lab.data.files.cells import counted, folded, listing
+from lstm_lab.data.files.cells import NUMBER, counted, folded, listing
 from lstm_lab.data.files.columns import (
     Column,
     Columns,
@@ -113,7 +113,7 @@ def combined(name: str, parts: Mapping[str, Labelled], notes: list[str]) -> Labe
     frame = pd.concat([part.frame for part in parts.values()], ignore_index=True)
     keys = np.concatenate([part.keys for part in parts.values()])
     splits = {split: part.reading for split, part in parts.items()}
-    totals = {
+    totals: dict[str, Any] = {
         count: sum(getattr(reading, count) for reading in splits.values())
         for count in ("empty_rows", "without_text", "without_label")
     }
@@ -174,6 +174,9 @@ def read_one(source: Source, request: Request) -> Labelled:
         f"Read the label{'s' * (len(found) > 1)} {listing(found)} as {each!r}."
         for each, found in merged.items()
     ]
+    odd = [each for each in tally["classes"] if not NUMBER.fullmatch(str(each))]
+    if odd and not request.classes and 10 * sum(map(tally["classes"].get, odd)) <= len(labels):
+        notes.append(f"Most labels are numbers, but not {listing(odd)}; each of those is a class of its own.")
     if unseen:
         notes.append(f"Not seen in training, in {counted(sum(unseen.values()), 'row')}: {listing(unseen)}.")
     reading = Reading(
@@ -232,7 +235,8 @@ def _labels(
         )
     labels = pd.Series([settled[spelling] for spelling in counts])
     if classes:
-        labels = match_labels(labels, classes)
+        exact = set(map(str, classes))  # a model fitted in Python may tell "Pos" from "pos"
+        labels = match_labels([each if each in exact else settled[each] for each in counts], classes)
         merged = {}
         for (spelling, count), label in zip(counts.items(), labels.tolist(), strict=True):
             merged.setdefault(label, {})[spelling] = count

@@ -26,7 +26,9 @@ LABEL_NAMES = _tiers(
 )
 # Words in the names of columns that describe a row, and are neither its text nor its class.
 [BOOKKEEPING] = _tiers("id uuid index unnamed date time timestamp url file split fold")
-KNOWN_NAMES = frozenset().union(*TEXT_NAMES, *LABEL_NAMES, ["id"])
+KNOWN_NAMES = frozenset().union(*TEXT_NAMES, *LABEL_NAMES, ["id"]) - {
+    "spam"
+}  # more often a label than a name
 
 
 def words_of(name: str) -> list[str]:

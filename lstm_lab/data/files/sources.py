@@ -9,6 +9,7 @@ from collections.abc import Iterator, Set
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -25,7 +26,7 @@ from lstm_lab.data.files.structured import (
 from lstm_lab.data.files.table import Table, encoding_of, lines_of
 from lstm_lab.errors import DataError, LabError
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 STANDARD_STREAM = "-"
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -69,8 +70,8 @@ def open_table(
     suffix = path.suffix.lower() if path else ""
     if path is None or not path.is_file():
         path = _spooled(path, cleanup)
-    if labelled and (size := path.stat().st_size) > limits.TRAINING_BYTES:
-        raise DataError(f"{name} has {size / 1e9:.2f} GB; the limit for labelled data is 2 GB. Use a sample.")
+    if labelled:
+        limits.check_training_size(name, path.stat().st_size)
     with path.open("rb") as stream:
         start = stream.read(5)
     if start.startswith(b"PAR1") and not start[4:].decode("latin-1").isprintable():

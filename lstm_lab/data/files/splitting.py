@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from numbers import Real
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -13,7 +14,7 @@ from lstm_lab.data.keys import KEY_COLUMN
 from lstm_lab.data.splits import TEST_SHARE, VALIDATION_SHARE, holdout_by_key, linked_keys
 from lstm_lab.errors import DataError
 
-Held = float | Source | None  # a share of the rows, a source of its own, or the default
+Held: TypeAlias = float | Source | None  # a share of the rows, a source of its own, or the default
 
 _LARGER_SHARES = (1 / 3, 1 / 2)  # for when no group is small enough for the default share
 

@@ -101,7 +101,10 @@ def frame_table(frame: pd.DataFrame) -> Table:
 def workbook_table(name: str, path: Path, wanted: Set[str]) -> Table:
     """The visible sheet with the most rows, among those with a telling header if any has one."""
     try:
-        with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
+        with (
+            path.open("rb") as stream,
+            CalamineWorkbook.from_filelike(stream, load_merged_cells=False) as book,
+        ):
             sheets = {
                 sheet.name: book.get_sheet_by_name(sheet.name).to_python(False, empty_as_none=True)
                 for sheet in book.sheets_metadata

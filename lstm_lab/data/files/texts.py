@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lstm_lab.data.files import limits
@@ -15,7 +16,9 @@ def spelt(cells: Sequence[Any]) -> pd.Series:
     return pd.Series([*map(cell_text, cells)], dtype="str")
 
 
-def joined_texts(table: Table, numbers: Sequence[int], columns: Sequence[pd.Series]) -> pd.Series:
+def joined_texts(
+    table: Table, numbers: Sequence[int] | np.ndarray, columns: Sequence[pd.Series]
+) -> pd.Series:
     """Each row's filled cells, one to a line."""
     texts = columns[0]
     for more in columns[1:]:
