@@ -103,10 +103,12 @@ def workbook_table(name: str, path: Path, wanted: Set[str]) -> Table:
     try:
         with (
             path.open("rb") as stream,
-            CalamineWorkbook.from_filelike(stream, load_merged_cells=False) as book,
+            CalamineWorkbook.from_filelike(stream) as book,
         ):
             sheets = {
-                sheet.name: book.get_sheet_by_name(sheet.name).to_python(False, empty_as_none=True)
+                sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                    False, empty_as_none=True
+                )
                 for sheet in book.sheets_metadata
                 if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
             }
