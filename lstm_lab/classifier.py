@@ -1,6 +1,5 @@
 """The scikit-learn estimator: raw strings in, labels and probabilities out."""
 
-import os
 import secrets
 import warnings
 from collections.abc import Callable, Sequence
@@ -12,16 +11,15 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from lstm_lab import __version__
-from lstm_lab.data import holdout
-from lstm_lab.errors import DataError, SettingError
-from lstm_lab.evaluation.calibration import fit_temperature
+from lstm_lab.errors import SettingError, StorageError
+from lstm_lab.estimator import Folder, TextModel, split_rows
+from lstm_lab.evaluation.calibration import fit_temperature, rows_to_fit
 from lstm_lab.models import folder as model_folder
 from lstm_lab.models.architecture import Architecture
-from lstm_lab.text import TextSettings, Vectorizer, as_texts
+from lstm_lab.models.export import write_export
+from lstm_lab.text import TextSettings, Vectorizer
 from lstm_lab.training import labels as labelling
 from lstm_lab.training.schedule import Schedule
 
@@ -29,10 +27,9 @@ if TYPE_CHECKING:
     from lstm_lab.training.runner import Runner
 
 Settings = TypeVar("Settings", TextSettings, Architecture, Schedule)
-Folder = str | os.PathLike[str]
 
 
-class TextClassifier(ClassifierMixin, BaseEstimator):
+class TextClassifier(TextModel):
     """A recurrent network that learns from raw strings and two or more labels of any kind.
 
     >>> model = TextClassifier(epochs=3).fit(texts, labels)
@@ -118,6 +115,15 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
         def __getattr__(self, setting: str) -> Any: ...
 
+    def check_settings(self, n_classes: int = 2) -> None:
+        """Refuse now the settings that `fit` would refuse later."""
+        if self.build is not None and not callable(self.build):
+            raise SettingError(f"build must be a Python function, not {self.build!r}.")
+        self._seed()
+        self._settings(TextSettings)
+        self._settings(Architecture).output_units(n_classes)
+        self._settings(Schedule).make_optimizer()
+
     def fit(
         self,
         texts: Any,
@@ -134,10 +140,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         text_settings, architecture = self._settings(TextSettings), self._settings(Architecture)
         schedule = self._settings(Schedule)
         seed = self._seed()
-        texts = as_texts(texts)
-        labels = labelling.as_labels(labels, len(texts))
-        classes = labelling.find_classes(labels)
-        train, validation = _split(texts, labels, classes, validation_data, self.validation_fraction, seed)
+        classes, (train, validation) = split_rows(
+            texts, labels, validation_data, self.validation_fraction, seed
+        )
 
         from lstm_lab.models import network as networks
         from lstm_lab.training.loop import Rows, best_epoch, fit_network
@@ -168,15 +173,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         )
         self.temperature_ = 1.0
         if self.calibrate:
-            temperature = fit_temperature(runner.predict(validation_rows.sequences), validation_rows.classes)
+            rows = rows_to_fit(len(validation[0]), len(classes))
+            temperature = fit_temperature(
+                runner.predict(validation_rows.sequences.take(rows)), validation_rows.classes[rows]
+            )
             self.temperature_ = temperature if networks.divide_logits(network, temperature) else 1.0
         self.__dict__.pop("_runner", None)
-        self.classes_, self.vectorizer_, self.network_, self.padded_width_ = (
-            classes,
-            vectorizer,
-            network,
-            width,
-        )
+        self.classes_, self.vectorizer_, self.network_ = classes, vectorizer, network
+        self.padded_width_, self.source_ = width, {}
         self.history_, self.best_epoch_ = pd.DataFrame(history), best_epoch(history, schedule.monitor)
         self.engine_, self.fitted_settings_ = path, self._plain_settings() | {"random_state": seed}
         return self
@@ -186,18 +190,18 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "network_")
         return self._runner.predict(self.vectorizer_.encode(texts))
 
-    def predict(self, texts: Any) -> np.ndarray:
-        winners = self.predict_proba(texts).argmax(axis=1)
-        return self.classes_[winners]
-
     def save(self, folder: Folder, *, overwrite: bool = False) -> None:
         """Write the network, vocabulary, labels, settings and history. Other files in `folder` are left."""
         check_is_fitted(self, "network_")
+        if "__lambda__" in self.network_.to_json():
+            raise StorageError(
+                "A network with a Python lambda cannot be saved safely. Use keras.ops or a layer."
+            )
         history = self.history_.astype(object).where(self.history_.notna(), None)
         description = {
-            "written_by": f"lstm_lab {__version__}",
             "settings": self.fitted_settings_,
             "classes": labelling.classes_to_json(self.classes_),
+            "source": self.source_,
             "engine": self.engine_,
             "best_epoch": self.best_epoch_,
             "temperature": self.temperature_,
@@ -205,13 +209,25 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             "history": history.to_dict("list"),
             "vocabulary": self.vectorizer_.vocabulary,
         }
-        model_folder.write_model(Path(folder).expanduser(), self.network_, description, overwrite)
+        model_folder.write_model(
+            Path(folder).expanduser(), "network", self.network_.save, description, overwrite
+        )
+
+    def export(self, folder: Folder, *, overwrite: bool = False) -> None:
+        """Write a SavedModel that takes raw strings and needs only TensorFlow."""
+        check_is_fitted(self, "network_")
+        from lstm_lab.models.network import keep_masks
+
+        network, names = keep_masks(self.network_), [str(label) for label in self.classes_]
+        write_export(
+            Path(folder).expanduser(), network, self.vectorizer_, names, self.padded_width_, overwrite
+        )
 
     @classmethod
     def load(cls, folder: Folder) -> Self:
         """Open what `save` wrote. No code from the folder runs."""
         folder = Path(folder).expanduser()
-        saved = model_folder.read_description(folder)
+        saved = model_folder.read_description(folder, "network")
         settings = saved["settings"]
         settings |= {name: tuple(settings[name]) for name in ("units", "dense_units")}
         model = cls(**settings | {"build": _unsaved_builder if settings["build"] else None})
@@ -221,6 +237,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         model.history_ = pd.DataFrame(saved["history"], dtype=float).astype({"epoch": int})
         model.engine_, model.best_epoch_ = saved["engine"], saved["best_epoch"]
         model.padded_width_, model.temperature_ = saved["padded_width"], saved["temperature"]
+        model.source_ = saved["source"]
         return model
 
     @cached_property
@@ -283,28 +300,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_runner"}
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags
-
-
-def _split(
-    texts: list[str], labels: np.ndarray, classes: np.ndarray, given: Any, fraction: float, seed: int
-) -> list[tuple[list[str], np.ndarray]]:
-    """Texts and class numbers of the training rows, and of the validation rows."""
-    numbers = labelling.class_numbers(labels, classes)
-    if given is None:
-        sides = holdout(texts, numbers, fraction, seed) if fraction else (np.arange(len(texts)), np.arange(0))
-        return [([texts[row] for row in rows], numbers[rows]) for rows in sides]
-    if not isinstance(given, tuple | list) or len(given) != 2:
-        raise DataError("validation_data must be a pair: (texts, labels).")
-    held = as_texts(given[0])
-    held_numbers = labelling.class_numbers(labelling.as_labels(given[1], len(held)), classes)
-    if held and (held_numbers < 0).all():
-        raise DataError(f"No validation label is one of the training classes, {classes.tolist()}.")
-    return [(texts, numbers), (held, held_numbers)]
 
 
 def _unsaved_builder(vocab_size: int, n_classes: int) -> NoReturn:

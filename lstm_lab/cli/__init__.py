@@ -1,16 +1,19 @@
 """The `lstm-lab` command. Each subcommand imports what it needs when it runs, so `--help` is quick."""
 
+import io
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import App, CycloptsError, Parameter
 
 from lstm_lab import __version__
+from lstm_lab.cli.own_data import COMMANDS
 from lstm_lab.errors import LabError
 
-INTERRUPTED = 130  # what a shell reports after Ctrl-C
+INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports after Ctrl-C, and after `| head`
 
 app = App(
     name="lstm-lab",
@@ -19,7 +22,11 @@ app = App(
     version=__version__,
     default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
     result_action="return_value",
+    print_error=False,
+    exit_on_error=False,
 )
+for command in COMMANDS:
+    app.command(command)
 
 
 @app.command
@@ -48,10 +55,15 @@ def run(
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be outside the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return app(arguments) or 0
-    except LabError as error:
-        print(f"lstm-lab: {error}", file=sys.stderr)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush would fail too
+        return PIPE_CLOSED
+    except (LabError, CycloptsError, OSError) as error:
+        print("lstm-lab:", *str(error).splitlines(), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED

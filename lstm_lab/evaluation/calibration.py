@@ -6,6 +6,12 @@ from scipy.special import log_softmax
 
 _TEMPERATURES = (0.2, 20.0)
 _FEWEST_ROWS = 20  # with fewer, the fit would add more error than it removes
+_MOST_CELLS = 2_000_000  # one number needs no more probabilities than this to fit
+
+
+def rows_to_fit(rows: int, n_classes: int) -> np.ndarray:
+    """Positions of the held-out rows to calibrate on: all, or a fixed sample of very many."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[: _MOST_CELLS // n_classes])
 
 
 def fit_temperature(probabilities: np.ndarray, classes: np.ndarray) -> float:

@@ -22,7 +22,7 @@ import lstm_lab
 
 PACKAGE = Path(lstm_lab.__file__).parent
 # These choose or show runs and compute none. What they choose is hashed as data, settings or users' code.
-NOT_COMPUTING = {"cli", "data", "notebook", "reporting", "studies"}
+NOT_COMPUTING = {"cli", "data", "notebook", "reporting", "studies", "tasks"}
 LIBRARIES = ("keras", "llvmlite", "numba", "numpy", "pandas", "scikit-learn", "scipy", "tensorflow")
 _LISTED_MODULES = {*LIBRARIES, "sklearn", "lstm_lab", *sys.stdlib_module_names}
 _LIBRARY_FOLDERS = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]

@@ -6,8 +6,9 @@ from sklearn.pipeline import Pipeline
 
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces: each character is a token.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
 _VOWEL_SIGNS = "\u0300-\u036f\u0610-\u065f\u0900-\u0963\u0966-\u0dff"  # marks that \w would cut a word at
-_TOKEN = f"[{_UNSPACED}]|[^\\W{_UNSPACED}]+(?:['{_VOWEL_SIGNS}]+[^\\W{_UNSPACED}]*)*"
+WORD = f"[{_UNSPACED}{_EMOJI}]|[^\\W{_UNSPACED}]+(?:['{_VOWEL_SIGNS}]+[^\\W{_UNSPACED}]*)*"
 
 
 def tfidf_baseline() -> Pipeline:
@@ -16,5 +17,5 @@ def tfidf_baseline() -> Pipeline:
     >>> tfidf_baseline().fit(["a fine film", "a dull film"], ["good", "bad"]).predict(["fine"]).tolist()
     ['good']
     """
-    words = TfidfVectorizer(token_pattern=_TOKEN, ngram_range=(1, 2), max_features=200_000, sublinear_tf=True)
+    words = TfidfVectorizer(token_pattern=WORD, ngram_range=(1, 2), max_features=200_000, sublinear_tf=True)
     return Pipeline([("tfidf", words), ("classifier", LogisticRegression(C=10.0, max_iter=1000))])

@@ -1,36 +1,52 @@
-"""A saved model: `network.keras`, and `model.json` with everything else. docs/formats.md describes both."""
+"""A saved model: one file of weights, and `model.json` with everything else. docs/formats.md describes it."""
 
 import hashlib
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from lstm_lab import __version__
 from lstm_lab.errors import StorageError
 from lstm_lab.storage import atomic_file, write_json
 
 FORMAT = 1
-DESCRIPTION, NETWORK = "model.json", "network.keras"
-# A new network waits under this name until model.json names it, so a crash leaves the old model or the new.
-_NEXT_NETWORK = "network.next.keras"
+DESCRIPTION = "model.json"
+WEIGHTS = {"network": "network.keras", "baseline": "baseline.npz"}  # by the model's kind
 
 
-def write_model(folder: Path, network: Any, description: dict[str, Any], overwrite: bool) -> None:
-    if (folder / DESCRIPTION).exists() or (folder / NETWORK).exists():
-        if not overwrite:
-            raise StorageError(
-                f"{folder} already holds a model. Choose another folder, or pass overwrite=True."
-            )
-        _network_file(folder, read_description(folder)).replace(folder / NETWORK)  # refuses others' files
-    if "__lambda__" in network.to_json():
-        raise StorageError("A network with a Python lambda cannot be saved safely. Use keras.ops or a layer.")
-    with atomic_file(folder / _NEXT_NETWORK) as scratch:
-        network.save(scratch)
-    content = {**description, "network_sha256": _sha256((folder / _NEXT_NETWORK).read_bytes())}
+def check_target(folder: Path, overwrite: bool) -> Path | None:
+    """Refuse a folder that a model may not be saved in. Returns the weights of the model to be replaced."""
+    if not any((folder / name).exists() for name in (DESCRIPTION, *WEIGHTS.values())):
+        return None
+    if not overwrite:
+        raise StorageError(
+            f"{folder} already holds a model. Choose another folder, or pass --overwrite (overwrite=True)."
+        )
+    return weights_file(folder, read_description(folder))  # refuses files that are someone else's
+
+
+def write_model(
+    folder: Path, kind: str, write_weights: Callable[[Path], Any], content: dict[str, Any], overwrite: bool
+) -> None:
+    if old := check_target(folder, overwrite):
+        old = old.replace(old.with_name(old.name.replace(".next", "")))
+    weights = folder / WEIGHTS[kind]
+    with atomic_file(_waiting(weights)) as scratch:
+        write_weights(scratch)
+    content = {
+        "written_by": f"lstm_lab {__version__}",
+        "kind": kind,
+        **content,
+        "weights_sha256": _sha256(_waiting(weights).read_bytes()),
+    }
     write_json(folder / DESCRIPTION, {"lstm_lab_model_format": FORMAT, **content, "sha256": _digest(content)})
-    (folder / _NEXT_NETWORK).replace(folder / NETWORK)
+    _waiting(weights).replace(weights)
+    if old and old != weights:
+        old.unlink()
 
 
-def read_description(folder: Path) -> dict[str, Any]:
+def read_description(folder: Path, kind: str | None = None) -> dict[str, Any]:
     try:
         content = json.loads((folder / DESCRIPTION).read_bytes())
         version = content.pop("lstm_lab_model_format")
@@ -46,13 +62,24 @@ def read_description(folder: Path) -> dict[str, Any]:
         raise StorageError(f"{folder} is not a saved model: {DESCRIPTION}: {error.strerror}.") from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise StorageError(f"{folder / DESCRIPTION} is damaged, or was not written by lstm_lab.") from error
+    if kind not in (None, content["kind"]):
+        raise StorageError(f"{folder} holds a {content['kind']}, not a {kind}. Open it with load_model.")
     return content
 
 
+def weights_file(folder: Path, description: dict[str, Any]) -> Path:
+    weights = folder / WEIGHTS[description["kind"]]
+    for path in (weights, _waiting(weights)):
+        if path.is_file() and _sha256(path.read_bytes()) == description["weights_sha256"]:
+            return path
+    raise StorageError(f"{weights} is missing or damaged.")
+
+
 def read_network(folder: Path, description: dict[str, Any]) -> Any:
+    path = weights_file(folder, description)
+
     from lstm_lab.models.network import load_network
 
-    path = _network_file(folder, description)
     try:
         return load_network(path)
     except (TypeError, ValueError) as error:
@@ -62,11 +89,9 @@ def read_network(folder: Path, description: dict[str, Any]) -> Any:
         ) from error
 
 
-def _network_file(folder: Path, description: dict[str, Any]) -> Path:
-    for path in (folder / NETWORK, folder / _NEXT_NETWORK):
-        if path.is_file() and _sha256(path.read_bytes()) == description["network_sha256"]:
-            return path
-    raise StorageError(f"{folder / NETWORK} is missing or damaged.")
+def _waiting(weights: Path) -> Path:
+    """New weights wait here until model.json names them, so a crash leaves the old model or the new."""
+    return weights.with_suffix(f".next{weights.suffix}")
 
 
 def _digest(content: dict[str, Any]) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lstm_lab import TextClassifier
+from lstm_lab import BaselineClassifier, TextClassifier, load_model
 from lstm_lab.errors import SettingError, StorageError
 from lstm_lab.models import folder as model_folder
 from lstm_lab.runtime import load_keras
@@ -115,11 +115,26 @@ def test_a_damaged_or_newer_model_is_refused(saved, name, change, message):
 
 
 @pytest.mark.parametrize("version", range(1, model_folder.FORMAT + 1))
-def test_a_model_of_each_format_still_opens(version):
+@pytest.mark.parametrize("kind", model_folder.WEIGHTS)
+def test_a_model_of_each_format_still_opens(version, kind):
     folder = Path(__file__).parent / f"format_{version}"
     expected = json.loads((folder / "expected.json").read_bytes())
-    loaded = TextClassifier.load(folder / "network")
-    assert np.allclose(loaded.predict_proba(expected["texts"]), expected["network"], atol=1e-5)
+    loaded = load_model(folder / kind)
+    assert np.allclose(loaded.predict_proba(expected["texts"]), expected[kind], atol=1e-5)
+    assert loaded.source_["columns"]["text"] == ["message"]
+
+
+def test_one_kind_of_model_replaces_the_other(model, saved, reviews):
+    baseline = BaselineClassifier().fit(*reviews(90, (3, -1, 7)))
+    baseline.save(saved, overwrite=True)
+    assert sorted(path.name for path in saved.iterdir()) == ["baseline.npz", "model.json"]
+    loaded = load_model(saved)
+    assert np.array_equal(loaded.predict_proba(AWKWARD), baseline.predict_proba(AWKWARD))
+    assert loaded.predict(["a dreadful plot"]).tolist() == [-1]
+    with pytest.raises(StorageError, match="holds a baseline"):
+        TextClassifier.load(saved)
+    model.save(saved, overwrite=True)
+    assert sorted(path.name for path in saved.iterdir()) == ["model.json", "network.keras"]
 
 
 def test_a_users_network_is_saved_unless_it_holds_code(reviews, tmp_path):

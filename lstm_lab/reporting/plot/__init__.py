@@ -4,6 +4,7 @@ A figure shows when it is a notebook cell's last expression, or through `display
 `figure.savefig(path)` writes it. Figures are not registered with pyplot, so none needs closing.
 """
 
+from lstm_lab.reporting.plot.confidence import reliability
 from lstm_lab.reporting.plot.data import class_balance, lengths, padded_batch, vocabulary_coverage
 from lstm_lab.reporting.plot.predictions import accuracy_by_length, confusion, precision_recall, roc
 from lstm_lab.reporting.plot.summary import heat_map, scores
@@ -19,6 +20,7 @@ __all__ = [
     "lengths",
     "padded_batch",
     "precision_recall",
+    "reliability",
     "roc",
     "scores",
     "vocabulary_coverage",

@@ -1,0 +1,155 @@
+"""The commands for a user's own data. Each calls the function of its name in lstm_lab.tasks."""
+
+import json as json_format
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+import lstm_lab as lab
+from lstm_lab.notebook import plain_parameters
+
+Data = Annotated[
+    str,
+    Parameter(allow_leading_hyphen=True, help="A file, a folder, a named data set, or - for standard input."),
+]
+Model = Annotated[Path, Parameter(help="The folder of a saved model.")]
+Text = Annotated[
+    list[str] | None, Parameter(help="The text's column: a name, or a position from 1. May be repeated.")
+]
+Label = Annotated[str | None, Parameter(help="The label's column: a name, or a position from 1.")]
+Group = Annotated[str | None, Parameter(help="A column, such as a customer, whose rows share a split.")]
+Encoding = Annotated[str | None, Parameter(help="The file's encoding, in place of the one detected.")]
+Held = Annotated[str | None, Parameter(help="A file of such rows, or the share of DATA to hold out for it.")]
+Json = Annotated[bool, Parameter(help="Print the result as JSON.")]
+Overwrite = Annotated[bool, Parameter(help="Replace what an earlier run wrote there.")]
+
+
+def inspect(
+    data: Data,
+    /,
+    *,
+    text: Text = None,
+    label: Label = None,
+    group: Group = None,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Show how labelled data is read: its columns, rows and classes."""
+    _show(lab.inspect(data, text=text, label=label, group=group, encoding=encoding), json)
+
+
+def train(
+    data: Data,
+    /,
+    *,
+    out: Path,
+    text: Text = None,
+    label: Label = None,
+    group: Group = None,
+    encoding: Encoding = None,
+    validation: Held = None,
+    test: Held = None,
+    model: Literal["lstm", "baseline"] = "lstm",
+    parameter: Annotated[list[tuple[str, str]] | None, Parameter(alias="-p")] = None,
+    seed: int = 0,
+    report: Path | None = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Train an LSTM, compare it with a TF-IDF baseline, and save it beside a report.
+
+    Parameters
+    ----------
+    out
+        The folder to save the model in.
+    model
+        With baseline, train and save the baseline alone.
+    parameter
+        NAME VALUE: a setting of TextClassifier, such as epochs 10. May be repeated.
+    seed
+        Decides the split and the training.
+    report
+        The report's path; OUT-report.html by default.
+    """
+    from lstm_lab.tasks.training import check_setting_names
+
+    settings = plain_parameters(dict(parameter or []))
+    check_setting_names(model, settings)  # here, a name such as "seed" would collide with an option
+    trained = lab.train(
+        data,
+        out,
+        text=text,
+        label=label,
+        group=group,
+        encoding=encoding,
+        validation=_share_or_path(validation),
+        test=_share_or_path(test),
+        seed=seed,
+        model=model,
+        report=report,
+        overwrite=overwrite,
+        **settings,
+    )
+    print(f'Saved "{trained.name}" in {out}, and its report as {trained.report}.', file=sys.stderr)
+    _show(trained, json)
+
+
+def evaluate(
+    model: Model,
+    data: Data,
+    /,
+    *,
+    text: Text = None,
+    label: Label = None,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Score a saved model on labelled data."""
+    _show(lab.evaluate(model, data, text=text, label=label, encoding=encoding), json)
+
+
+def predict(
+    model: Model,
+    data: Annotated[Data, Parameter(help="A file, a folder, or - for standard input.")],
+    /,
+    *,
+    out: Annotated[str, Parameter(allow_leading_hyphen=True)] = "-",
+    text: Text = None,
+    label: Annotated[str | None, Parameter(help="Has no effect: every column is carried through.")] = None,
+    encoding: Encoding = None,
+    overwrite: Annotated[bool, Parameter(help="Replace OUT even if it is not earlier predictions.")] = False,
+) -> None:
+    """Add a prediction, its confidence and each class's probability to every row.
+
+    Parameters
+    ----------
+    out
+        A .csv, .tsv, .jsonl, .parquet or .xlsx file, or - for standard output.
+    """
+    lab.predict(model, data, out, text=text, encoding=encoding, overwrite=overwrite)
+
+
+def export(model: Model, /, *, out: Path, overwrite: Overwrite = False) -> None:
+    """Write a SavedModel that takes raw strings and needs only TensorFlow.
+
+    Parameters
+    ----------
+    out
+        A new or empty folder.
+    """
+    lab.export(model, out, overwrite=overwrite)
+    print(f"Exported to {out}.", file=sys.stderr)
+
+
+COMMANDS = (inspect, train, evaluate, predict, export)
+
+
+def _show(result: Any, as_json: bool) -> None:
+    print(json_format.dumps(result.as_json(), indent=1) if as_json else result)
+
+
+def _share_or_path(value: str | None) -> float | str | None:
+    is_share = value is not None and value.replace(".", "", 1).isdecimal() and not Path(value).exists()
+    return float(str(value)) if is_share else value

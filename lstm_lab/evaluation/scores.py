@@ -1,0 +1,155 @@
+"""One model's answers on labelled rows, and the tables drawn from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from lstm_lab.evaluation.metrics import accuracy_interval, class_report
+
+THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+_MOST_CHARTED, _COMMONEST_CHARTED = 20, 11
+_CELLS_AT_ONCE, _ROWS_AT_ONCE = 2_000_000, 50_000
+_CLASSES_PRINTED = 30
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores:
+    """`truth` and `predicted` are positions in `classes`: the model's, then the `unseen` ones.
+
+    Rows by classes may not fit in memory, so `probabilities` has only the columns of `charted`.
+    """
+
+    classes: list[Any]
+    unseen: list[Any]
+    texts: pd.Series
+    truth: np.ndarray
+    predicted: np.ndarray
+    confidence: np.ndarray
+    charted: np.ndarray
+    probabilities: np.ndarray
+    includes_trained_rows: bool = False
+
+    @classmethod
+    def of(cls, model: Any, rows: pd.DataFrame) -> Self:
+        """Score the columns `text` and `label`. A label that the model does not know counts as an error."""
+        known = model.classes_.tolist()
+        unseen = sorted(set(rows["label"].unique().tolist()) - set(known), key=str)
+        classes = known + unseen
+        truth = pd.Index(classes, dtype=object).get_indexer(rows["label"].astype(object))
+        charted = np.arange(len(classes))
+        if len(classes) > _MOST_CHARTED:
+            counts = np.bincount(truth, minlength=len(classes))
+            charted = np.sort(np.argsort(-counts, kind="stable")[:_COMMONEST_CHARTED])
+        texts, parts = rows["text"].reset_index(drop=True), []
+        step = min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // len(classes) + 1)
+        for start in range(0, len(texts), step):
+            batch = np.pad(model.predict_proba(texts[start : start + step]), ((0, 0), (0, len(unseen))))
+            parts.append((batch.argmax(axis=1), batch.max(axis=1), batch[:, charted]))
+        predicted, confidence, probabilities = map(np.concatenate, zip(*parts, strict=True))
+        return cls(classes, unseen, texts, truth, predicted, confidence, charted, probabilities)
+
+    @property
+    def rows(self) -> int:
+        return len(self.truth)
+
+    @property
+    def correct(self) -> np.ndarray:
+        return self.truth == self.predicted
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.correct.mean())
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The accuracy's 95% interval."""
+        low, high = accuracy_interval(self.accuracy, self.rows)
+        return float(low), float(high)
+
+    @property
+    def macro_f1(self) -> float:
+        """The plain mean of F1 over the classes that occur or are predicted."""
+        return float(self._report["f1"].iloc[-2])
+
+    @property
+    def majority_rate(self) -> float:
+        """The accuracy of always answering these rows' commonest class."""
+        return float(np.bincount(self.truth).max() / self.rows)
+
+    @property
+    def calibration_error(self) -> float:
+        """The mean gap between confidence and accuracy over the groups of `reliability`."""
+        groups = self.reliability()
+        return float(np.average((groups["confidence"] - groups["accuracy"]).abs(), weights=groups["rows"]))
+
+    def per_class(self) -> pd.DataFrame:
+        """Precision, recall and F1. A class without rows here has none: it was not evaluated."""
+        table = self._report.iloc[:-2].copy()
+        table.loc[(table["rows"] == 0).to_numpy(), ["precision", "recall", "f1"]] = np.nan
+        return table
+
+    def reliability(self) -> pd.DataFrame:
+        """Mean confidence and accuracy in up to ten equally large groups, from the least confident up."""
+        count = int(np.clip(self.rows // 30, 1, 10))
+        groups = np.searchsorted(np.quantile(self.confidence, np.arange(1, count) / count), self.confidence)
+        rows = pd.DataFrame({"confidence": self.confidence, "accuracy": self.correct}).groupby(groups)
+        return rows.mean().assign(rows=rows.size()).reset_index(drop=True)
+
+    def coverage(self) -> pd.DataFrame:
+        """The share of rows kept, and their accuracy, if less confident answers are left to a person."""
+        kept = {least: self.correct[self.confidence >= least] for least in THRESHOLDS}
+        table = {
+            least: (len(right), len(right) / self.rows, right.mean() if len(right) else np.nan)
+            for least, right in kept.items()
+        }
+        columns = ["rows", "share kept", "accuracy"]
+        return pd.DataFrame.from_dict(table, "index", columns=columns).rename_axis("confidence at least")
+
+    def errors(self, count: int = 10) -> pd.DataFrame:
+        """The wrong answers that the model was surest of, each text once."""
+        wrong = np.flatnonzero(~self.correct)
+        wrong = wrong[np.argsort(-self.confidence[wrong], kind="stable")]
+        wrong = self.texts[wrong].drop_duplicates().index[:count]
+        labels = np.array(self.classes, dtype=object)
+        columns = {"label": labels[self.truth[wrong]], "prediction": labels[self.predicted[wrong]]}
+        return self.texts[wrong].to_frame("text").assign(**columns, confidence=self.confidence[wrong])
+
+    def as_json(self) -> dict[str, Any]:
+        by_class = self.per_class()
+        return {
+            "rows": self.rows,
+            "accuracy": self.accuracy,
+            "accuracy_interval": list(self.interval),
+            "macro_f1": self.macro_f1,
+            "majority_rate": self.majority_rate,
+            "calibration_error": self.calibration_error,
+            "unseen_labels": [str(label) for label in self.unseen],
+            "includes_trained_rows": self.includes_trained_rows,
+            "per_class": by_class.astype(object).where(by_class.notna(), None).to_dict("index"),
+        }
+
+    def __repr__(self) -> str:
+        by_class = self.per_class()
+        shown = by_class.sort_values("rows", ascending=False, kind="stable").head(_CLASSES_PRINTED)
+        lines = [
+            "Accuracy {:.1%} (95% interval {:.1%} to {:.1%}) ".format(self.accuracy, *self.interval)
+            + f"on {self.rows:,} rows. Macro-F1 {self.macro_f1:.3f}.",
+            f"Always answering the commonest class scores {self.majority_rate:.1%}.\n",
+            shown.rename(index=printable).to_string(float_format="{:.3f}".format, na_rep="-"),
+        ]
+        if len(shown) < len(by_class):
+            lines.append(f"Those are the {len(shown)} largest of {len(by_class):,} classes.")
+        return "\n".join(lines)
+
+    @cached_property
+    def _report(self) -> pd.DataFrame:
+        return class_report(self.truth, self.predicted, [str(label) for label in self.classes])
+
+
+def printable(label: Any, most: int = 40) -> str:
+    """A label on one short line, for a terminal or a figure."""
+    name = "".join(sign if sign.isprintable() else " " for sign in str(label))
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"

@@ -1,0 +1,70 @@
+"""The report of a training run: one HTML file that needs no other file, no network and no script."""
+
+import warnings
+from base64 import b64encode
+from io import StringIO
+from pathlib import Path
+
+import matplotlib as mpl
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from lstm_lab import __version__
+from lstm_lab.evaluation.scores import printable
+from lstm_lab.reporting import plot
+from lstm_lab.reporting.trained import BASELINE, Trained
+from lstm_lab.storage import atomic_file
+
+
+def write_report(trained: Trained, path: Path) -> None:
+    model, corpus = trained.model, trained.corpus
+    errors = trained.scores.errors()
+    pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
+    page = pages.get_template("report.html").render(
+        trained=trained,
+        compared=trained.name != BASELINE,
+        account=corpus.reading.sentences() if corpus.reading else [],
+        classes=_class_rows(trained),
+        errors=[(row, model.explain(row.text, row.prediction)) for row in errors.itertuples()],
+        figures=_figures(trained),
+        settings={name: repr(value) for name, value in model.get_params().items()},
+        version=__version__,
+    )
+    with atomic_file(path) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _class_rows(trained: Trained) -> pd.DataFrame:
+    """Each class's rows in each split and its test scores, largest first."""
+    labels = pd.Index(trained.scores.classes, dtype=object)
+    table = trained.scores.per_class()
+    for split, rows in trained.corpus.splits.items():
+        table[split] = rows["label"].value_counts().reindex(labels, fill_value=0).to_numpy()
+    table["baseline_f1"] = trained.test[BASELINE].per_class()["f1"].to_numpy()
+    return table.sort_values("train", ascending=False, kind="stable")
+
+
+def _figures(trained: Trained) -> dict[str, str]:
+    runs, dataset = trained.runs, printable(trained.corpus.name, 60)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figures = {
+            "confusion": plot.confusion(runs),
+            "roc": plot.roc(runs),
+            "precision_recall": plot.precision_recall(runs),
+            "reliability": plot.reliability(trained.test, f"{dataset}, test rows"),
+        }
+        if trained.name != BASELINE:
+            figures["curves"] = plot.learning_curves(runs, trained.name)
+            figures["curves"].texts[0].set_text(f"Learning curves: {dataset}")  # they cover every class
+        return {name: _picture(figure) for name, figure in figures.items()}
+
+
+def _picture(figure: Figure) -> str:
+    """SVG whose text the browser sets, since it has fonts for scripts that matplotlib lacks."""
+    drawing = StringIO()
+    with mpl.rc_context({"svg.fonttype": "none"}):
+        figure.savefig(drawing, format="svg")
+    svg = drawing.getvalue().replace("'DejaVu Sans'", "'DejaVu Sans', Verdana, sans-serif")
+    return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"

@@ -1,0 +1,150 @@
+"""Train a network beside the baseline, score both, and keep one with its report."""
+
+import math
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from lstm_lab.baseline import BaselineClassifier
+from lstm_lab.classifier import TextClassifier
+from lstm_lab.data import Corpus, load
+from lstm_lab.data.files.cells import announce
+from lstm_lab.data.files.columns import Column, Columns
+from lstm_lab.data.files.sources import Source
+from lstm_lab.data.files.splitting import Held
+from lstm_lab.errors import DataError, SettingError, StorageError
+from lstm_lab.estimator import Folder
+from lstm_lab.evaluation.scores import Scores
+from lstm_lab.models.folder import check_target
+from lstm_lab.notebook import check_names
+from lstm_lab.reporting.report import write_report
+from lstm_lab.reporting.trained import BASELINE, Trained
+from lstm_lab.tasks.source import describe_source
+
+_KINDS: dict[str, Any] = {"lstm": TextClassifier, "baseline": BaselineClassifier}
+_TRAINING_ROWS_SCORED = 5000
+
+
+def train(
+    data: Source | Corpus,
+    out: Folder | None = None,
+    *,
+    text: Columns = None,
+    label: Column | None = None,
+    group: Column | None = None,
+    encoding: str | None = None,
+    validation: Held = None,
+    test: Held = None,
+    seed: int = 0,
+    model: str = "lstm",
+    report: Folder | None = None,
+    overwrite: bool = False,
+    **settings: Any,
+) -> Trained:
+    """Train a network and the baseline on the same rows, and save the network in `out`.
+
+    `data` and the options up to `seed` are `load`'s; a Corpus is taken as it is. `model="baseline"` trains
+    and saves the baseline alone. The report goes to `report`, by default `<out>-report.html`. `settings` are
+    TextClassifier's; those left out follow the data's size (`default_settings`).
+
+    >>> trained = train("tickets.csv", "model", units=128)
+    >>> trained.model.explain("My parcel never came.")
+    """
+    check_setting_names(model, settings)
+    folder, page = _targets(out, report, overwrite)
+    reading: dict[str, Any] = {"text": text, "label": label, "group": group, "encoding": encoding}
+    reading |= {"validation": validation, "test": test}
+    if not isinstance(data, Corpus):
+        data = load(data, seed=seed, **reading)
+    elif given := [name for name, value in reading.items() if value is not None]:
+        raise SettingError(f"A corpus is already read and split. Pass {given[0]} to load instead.")
+    if empty := [split for split, rows in data.splits.items() if rows.empty]:
+        raise DataError(
+            f"{data.name} leaves no {empty[0]} rows to score a model on. Add rows, or pass --{empty[0]} "
+            "with a file or a larger share."
+        )
+    models = _models(data, model, seed, settings)
+
+    source, seconds = describe_source(data), {}
+    for name, each in reversed(models.items()):
+        announce([f"Training the {'baseline' if name == BASELINE else name} on {len(data.train):,} rows."])
+        started = time.perf_counter()
+        each.fit(data.train["text"], data.train["label"], (data.validation["text"], data.validation["label"]))
+        each.source_, seconds[name] = source, time.perf_counter() - started
+    if folder:  # first, so that nothing after this can lose the training
+        next(iter(models.values())).save(folder, overwrite=overwrite)
+    sample = data.train.sample(min(len(data.train), _TRAINING_ROWS_SCORED), random_state=0)
+    on_train, on_validation, on_test = (
+        {name: Scores.of(each, rows) for name, each in models.items()}
+        for rows in (sample, data.validation, data.test)
+    )
+    trained = Trained(data, models, seconds, on_train, on_validation, on_test, folder, page)
+    if page:
+        write_report(trained, page)
+    return trained
+
+
+def default_settings(rows: int) -> dict[str, Any]:
+    """A schedule for that many training rows: few need small batches and many epochs, many the reverse."""
+    batch_size = 16 if rows < 2000 else min(max(2 ** round(math.log2(rows / 500)), 32), 512)
+    steps = math.ceil(rows / batch_size)
+    dropout = 0.4 if rows < 100_000 else 0.0  # few rows are soon memorised
+    return {
+        "batch_size": batch_size,
+        "epochs": min(max(4000 // steps, 3), 40),
+        "early_stopping_patience": min(max(300 // steps, 2), 12),
+        "monitor": "macro_f1",
+        "embedding_dropout": dropout,
+        "dropout": dropout,
+    }
+
+
+def check_setting_names(model: str, settings: Mapping[str, Any]) -> None:
+    if model not in _KINDS:
+        raise SettingError(f"model is 'lstm' or 'baseline', not {model!r}.")
+    if "validation_fraction" in settings:
+        raise SettingError("Pass the share of validation rows as --validation (validation=).")
+    known = _KINDS[model]().get_params().keys() - {"validation_fraction"}
+    check_names(settings, sorted(known), f"the {model} model")
+
+
+def _models(corpus: Corpus, kind: str, seed: int, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Unfitted and checked, with the one to save first."""
+    models: dict[str, Any] = {}
+    if kind == "lstm":
+        network = TextClassifier(**default_settings(len(corpus.train)) | {"random_state": seed, **settings})
+        network.check_settings(corpus.train["label"].nunique())
+        models["Network" if network.build else network.cell.upper()] = network
+        settings = {"class_weight": network.class_weight, "calibrate": network.calibrate}
+    models[BASELINE] = BaselineClassifier(**{"random_state": seed, **settings})
+    models[BASELINE].check_settings()
+    return models
+
+
+def _targets(out: Folder | None, report: Folder | None, overwrite: bool) -> tuple[Path | None, Path | None]:
+    """The model's folder and the report's path, once it is certain that both may be written."""
+    folder, page = (None if path is None else Path(path).expanduser() for path in (out, report))
+    if folder:
+        _check_writable(folder)
+        check_target(folder, overwrite)
+        named = folder.resolve() if folder.name in ("", "..") else folder
+        page = page or named.parent / f"{named.name}-report.html"
+    if page:
+        _check_writable(page.parent)
+        if page.suffix.lower() != ".html" or page.is_dir() or page == folder:
+            raise SettingError(f"The report is a file that ends in .html, which {page} is not.")
+        if page.exists() and not overwrite:
+            raise StorageError(
+                f"{page} already exists. Name another with --report, or pass --overwrite (overwrite=True)."
+            )
+    return folder, page
+
+
+def _check_writable(folder: Path) -> None:
+    try:
+        nearest = next(path for path in (folder, *folder.parents) if path.exists() or path.is_symlink())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise StorageError(f"Cannot write in {folder}: {error.strerror}. Choose another place.") from error

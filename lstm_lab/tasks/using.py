@@ -1,0 +1,125 @@
+"""Open a saved model, score it, apply it and export it."""
+
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lstm_lab.baseline import BaselineClassifier
+from lstm_lab.classifier import TextClassifier
+from lstm_lab.data import NAMES, load, open_unlabelled, read, write_predictions
+from lstm_lab.data.files.cells import announce
+from lstm_lab.data.files.columns import Column, Columns
+from lstm_lab.data.files.sources import STANDARD_STREAM, Source, open_table, readable
+from lstm_lab.errors import DataError, SettingError, StorageError
+from lstm_lab.estimator import Folder, TextModel
+from lstm_lab.evaluation.scores import Scores
+from lstm_lab.models.folder import read_description
+from lstm_lab.tasks.source import marks_among
+from lstm_lab.training.progress import live_bar
+
+
+def load_model(folder: Folder) -> TextClassifier | BaselineClassifier:
+    """Open a saved model of either kind. No code from the folder runs."""
+    kind = read_description(Path(folder).expanduser())["kind"]
+    return BaselineClassifier.load(folder) if kind == "baseline" else TextClassifier.load(folder)
+
+
+def evaluate(
+    model: TextModel | Folder,
+    data: Source,
+    *,
+    text: Columns = None,
+    label: Column | None = None,
+    encoding: str | None = None,
+) -> Scores:
+    """Score a model, or a saved one, on every labelled row of `data`; of a named data set, its test split.
+
+    >>> evaluate("model", "checked.csv").accuracy
+    """
+    model = _opened(model)
+    if isinstance(data, str) and data in NAMES:
+        data = load(data).test
+    trained_on = model.source_.get("columns")
+    rows = read(
+        data, text=text, label=label, encoding=encoding, trained_on=trained_on, classes=model.classes_
+    )
+    announce(rows.reading.announcements())
+    if found := marks_among(model.source_, rows.keys):
+        sample = f"{found} of a sample of {len(model.source_['marks'])}"
+        announce([f"This includes rows that the model was trained on ({sample}), which flatters its scores."])
+    return replace(Scores.of(model, rows.frame), includes_trained_rows=bool(found))
+
+
+def predict(
+    model: TextModel | Folder,
+    data: Source,
+    out: Folder | None = None,
+    *,
+    text: Columns = None,
+    encoding: str | None = None,
+    overwrite: bool = False,
+) -> pd.DataFrame | None:
+    """Each row's own columns, then `prediction`, `confidence` and `probability_<label>` for each class.
+
+    With `out`, a file or "-" for standard output, rows are written as they come and nothing is returned.
+    A file of earlier predictions is replaced, and any other only with `overwrite`.
+
+    >>> predict("model", "new.csv", "predictions.csv")
+    """
+    if out is not None and str(out) != STANDARD_STREAM and not overwrite:
+        _check_replaceable(Path(out).expanduser())
+    model = _opened(model)
+    with open_unlabelled(data, text=text, encoding=encoding, trained_on=model.source_.get("columns")) as rows:
+        announce(rows.announcements())
+        if out is None:
+            parts = [[rows.frame(chunk), pd.DataFrame(_answers(model, chunk.texts))] for chunk in rows]
+            return pd.concat([pd.concat(part, axis=1) for part in parts], ignore_index=True)
+        title = None if str(out) == STANDARD_STREAM else "Predicting"
+        with write_predictions(out, rows) as write, live_bar(title, len(rows)) as bar:
+            for chunk in rows:
+                write(chunk, _answers(model, chunk.texts))
+                bar.update(len(chunk))
+    return None
+
+
+def export(model: TextModel | Folder, out: Folder, *, overwrite: bool = False) -> None:
+    """Write a network as a SavedModel that takes raw strings and needs only TensorFlow.
+
+    >>> export("model", "served")
+    """
+    model = _opened(model)
+    if not isinstance(model, TextClassifier):
+        raise SettingError("Only a network can be exported. The baseline runs with predict and load_model.")
+    model.export(out, overwrite=overwrite)
+
+
+def _opened(model: TextModel | Folder) -> TextModel:
+    if not isinstance(model, TextModel):
+        return load_model(model)
+    if not hasattr(model, "classes_"):
+        raise SettingError("This model is not trained yet. Call fit, or open a saved one with load_model.")
+    return model
+
+
+def _answers(model: TextModel, texts: list[str]) -> dict[str, Any]:
+    probabilities = model.predict_proba(texts)
+    return {
+        "prediction": model.classes_[probabilities.argmax(axis=1)],
+        "confidence": probabilities.max(axis=1),
+        **{f"probability_{label}": probabilities[:, at] for at, label in enumerate(model.classes_)},
+    }
+
+
+def _check_replaceable(path: Path) -> None:
+    with suppress(DataError), readable(path), ExitStack() as cleanup:
+        if not path.is_file() or not path.stat().st_size:
+            return
+        names = open_table(path, None, {"prediction", "confidence"}, False, cleanup).names
+        if {"prediction", "confidence"} <= set(names) and names[-1].startswith("probability_"):
+            return
+    raise StorageError(
+        f"{path} exists and holds no predictions. Name another file, or pass --overwrite (overwrite=True)."
+    )

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from sklearn.model_selection import cross_val_score
+
+from lstm_lab import BaselineClassifier, baseline
+from lstm_lab.errors import DataError
+
+
+def test_it_is_a_scikit_learn_estimator(reviews):
+    assert cross_val_score(BaselineClassifier(), *reviews(90, "abc"), cv=2).min() > 0.9
+
+
+def test_the_solver_for_large_data_learns_too(reviews, monkeypatch):
+    monkeypatch.setattr(baseline, "_MOST_EXACT_CELLS", 0)
+    model = BaselineClassifier().fit(*reviews(400, "abcd"))
+    assert model.score(*reviews(100, "abcd", seed=1)) > 0.95
+
+
+def test_its_confidence_matches_its_accuracy_under_label_noise(reviews):
+    texts, labels = reviews(3000, (0, 1))
+    labels = np.array(labels) ^ (np.random.default_rng(0).random(3000) < 0.2)
+    model = BaselineClassifier().fit(texts[:1000], labels[:1000], (texts[1000:2000], labels[1000:2000]))
+    confidence = model.predict_proba(texts[2000:]).max(axis=1).mean()
+    assert confidence == pytest.approx(model.score(texts[2000:], labels[2000:]), abs=0.04)
+
+
+def test_class_weights_favour_the_small_class():
+    texts, labels = ["same words"] * 100, [0] * 90 + [1] * 10
+    for rule, expected in {None: 0.1, "sqrt": 0.25, "balanced": 0.5}.items():
+        model = BaselineClassifier(class_weight=rule, calibrate=False).fit(texts, labels)
+        assert model.predict_proba(texts[:1])[0, 1] == pytest.approx(expected, abs=0.01)
+
+
+def test_it_reads_any_script_and_keeps_no_pair_of_one_row():
+    model = BaselineClassifier(calibrate=False).fit(["很好吃 🙂", "太慢了 🙁", "ann smith"], ["+", "-", "-"])
+    assert model.predict(["好", "慢", "🙂"]).tolist() == ["+", "-", "+"]
+    assert "ann smith" not in model.vectorizer_.vocabulary
+    with pytest.raises(DataError, match="No text holds a word"):
+        BaselineClassifier().fit(["?", "!"], [0, 1])

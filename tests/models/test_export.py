@@ -1,0 +1,68 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from lstm_lab import TextClassifier
+from lstm_lab.errors import StorageError
+from lstm_lab.runtime import load_keras
+
+TEXTS = ["a superb plot", "", "   ", "?!", "ÉTÉ<br />don’t 猫 superb", "the dreadful cast " * 300]
+SMALL = {"embedding_dim": 4, "epochs": 1, "learning_rate": 0.05, "verbose": False}
+SERVE = """
+import json, sys
+sys.modules["lstm_lab"] = None  # importing it would now fail
+import tensorflow as tf
+texts, answers = json.loads(sys.argv[1]), []
+for folder in sys.argv[2:]:
+    served = tf.saved_model.load(folder)
+    together = served.signatures["serving_default"](texts=tf.constant(texts))
+    answers.append({
+        "labels": [label.decode() for label in served.labels().numpy()],
+        "prediction": [label.decode() for label in together["prediction"].numpy()],
+        "together": together["probabilities"].numpy().tolist(),
+        "alone": [served.serve([text])["probabilities"].numpy()[0].tolist() for text in texts],
+    })
+print(json.dumps(answers))
+"""
+
+
+def fixed_width(vocab_size, n_classes):
+    keras = load_keras()
+    layers = [keras.layers.Embedding(vocab_size, 4), keras.layers.Flatten(), keras.layers.Dense(1, "sigmoid")]
+    return keras.Sequential([keras.Input((12,), dtype="int32"), *layers])
+
+
+@pytest.fixture(scope="module")
+def own_network(reviews):
+    return TextClassifier(**SMALL, build=fixed_width, max_length=12).fit(*reviews(60, (0, 1)))
+
+
+def test_the_export_gives_the_same_answers_without_lstm_lab(own_network, reviews, tmp_path):
+    stacked = TextClassifier(**SMALL, units=(4, 4), dropout=0.2, input_dropout=0.2)
+    models = [stacked.fit(*reviews(240, ("gut", "żle", "猫"))), own_network]
+    folders = [tmp_path / f"it's {number}" for number in range(len(models))]
+    for model, folder in zip(models, folders, strict=True):
+        model.export(folder)
+    command = [sys.executable, "-c", SERVE, json.dumps(TEXTS), *folders]
+    answers = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    for model, answer in zip(models, answers, strict=True):
+        assert answer["labels"] == [str(label) for label in model.classes_]
+        assert answer["prediction"] == [str(label) for label in model.predict(TEXTS)]
+        for way in ("together", "alone"):
+            np.testing.assert_allclose(answer[way], model.predict_proba(TEXTS), rtol=0, atol=1e-5)
+
+
+def test_it_replaces_only_an_export_and_only_when_told(own_network, tmp_path):
+    folder = tmp_path / "served"
+    own_network.export(folder)
+    with pytest.raises(StorageError, match="already holds an export"):
+        own_network.export(folder)
+    own_network.export(folder, overwrite=True)
+    assert list(tmp_path.iterdir()) == [folder]
+    (folder / "notes.txt").write_text("mine")
+    with pytest.raises(StorageError, match="something other"):
+        own_network.export(folder, overwrite=True)
+    assert (folder / "notes.txt").read_text() == "mine"
