@@ -24,7 +24,8 @@ def gemm_peak() -> float:
 
 def race_studies(cases: Iterable[Case], rounds: int) -> pd.DataFrame:
     names = [name for name in CONTENDERS if find_spec("torch") or "PyTorch" not in name]
-    return pd.concat(_race([case], names, rounds) for case in cases)
+    without_xla = [name for name in names if "XLA" not in name]  # on whole reviews it is slower than stock
+    return pd.concat(_race([case], names if case.model.max_length else without_xla, rounds) for case in cases)
 
 
 def race_shapes(cases: Iterable[Case], rounds: int) -> pd.DataFrame:

@@ -15,9 +15,7 @@ from lstm_lab.engine.lanes import LANES, load, spread, store
 PANEL = 2 * LANES  # columns computed at once; every matrix that is written is a multiple of this wide
 _TILE_ROWS = 6  # 12 accumulators and 3 operands fit the 16 registers of AVX2
 _BLOCK_ROWS = 8 * _TILE_ROWS
-_BLOCK_DEPTH = 80
-_BLOCK_PANELS = 256 // PANEL
-SCRATCH_SHAPE = (_BLOCK_PANELS, _BLOCK_DEPTH + 1, PANEL)  # an odd stride spreads panels over the cache
+_BLOCK_DEPTH = 80  # tokens whose inputs and deltas fit the first-level cache together
 
 
 def padded(width: int) -> int:
@@ -116,22 +114,15 @@ def multiply(left: Floats, panels: Floats, start: Floats, out: Floats) -> None:
                     top += 1
 
 
-@kernel(Matrix, Matrix, Matrix, Matrix, Panels)
-def add_weight_gradient(
-    inputs: Floats, deltas: Floats, weights: Floats, bias: Floats, scratch: Floats
-) -> None:
+@kernel(Matrix, Matrix, Matrix, Matrix)
+def add_weight_gradient(inputs: Floats, deltas: Floats, weights: Floats, bias: Floats) -> None:
     """weights += inputs.T @ deltas, and bias += the sum of deltas' rows."""
     for top in range(0, len(inputs), _BLOCK_DEPTH):
-        depth = min(_BLOCK_DEPTH, len(inputs) - top)
-        for first in range(0, deltas.shape[1], _BLOCK_PANELS * PANEL):
-            count = min(_BLOCK_PANELS, (deltas.shape[1] - first) // PANEL)
-            for index in range(count):
-                column, panel = first + index * PANEL, scratch[index]
-                total = _load_pair(bias, 0, column)
-                for k in range(depth):
-                    pair = _load_pair(deltas, top + k, column)
-                    _store_pair(panel, k, 0, pair)
-                    total = _add_scaled(total, 1.0, pair)
-                _store_pair(bias, 0, column, total)
-            block = weights[:, first : first + count * PANEL]
-            multiply(inputs[top : top + depth].T, scratch[:count], block, block)
+        left, block = inputs[top : top + _BLOCK_DEPTH].T, deltas[top : top + _BLOCK_DEPTH]
+        for column in range(0, deltas.shape[1], PANEL):
+            part = weights[:, column:]
+            multiply(left, block[np.newaxis, :, column:], part, part)
+            total = _load_pair(bias, 0, column)
+            for k in range(len(block)):
+                total = _add_scaled(total, 1.0, _load_pair(block, k, column))
+            _store_pair(bias, 0, column, total)

@@ -9,7 +9,7 @@ import numpy as np
 from lstm_lab.engine.buffers import Buffers, Floats, Indices
 from lstm_lab.engine.cells import Cell
 from lstm_lab.engine.layout import Layout
-from lstm_lab.engine.matmul import SCRATCH_SHAPE, add_weight_gradient, multiply, pack, padded
+from lstm_lab.engine.matmul import add_weight_gradient, multiply, pack, padded
 from lstm_lab.engine.rows import gather_scaled, scatter_scaled
 from lstm_lab.engine.scan import scan_backward, scan_forward
 
@@ -152,14 +152,11 @@ class Pass:
 
         gradient = self._kept("gradient", depth + width + 2, columns)
         gradient.fill(0.0)
-        block = scratch.empty("block", *SCRATCH_SHAPE)
         for group, part in enumerate(_parts(columns, self.previous.shape[1])):
             previous = self.previous[:, group]
-            add_weight_gradient(previous, d_u[:, part], gradient[depth:-2, part], gradient[-1:, part], block)
+            add_weight_gradient(previous, d_u[:, part], gradient[depth:-2, part], gradient[-1:, part])
         for group, part in enumerate(_parts(columns, len(self.read))):
-            add_weight_gradient(
-                self.read[group], d_x[:, part], gradient[:depth, part], gradient[-2:-1, part], block
-            )
+            add_weight_gradient(self.read[group], d_x[:, part], gradient[:depth, part], gradient[-2:-1, part])
             if self.input_masks is None:
                 multiply(d_x, panels, d_inputs, d_inputs)
             else:

@@ -9,9 +9,11 @@ from typing import Any
 from lstm_lab.engine.buffers import Floats, Indices
 from lstm_lab.engine.cells import step_backward, step_forward
 from lstm_lab.engine.jit import inline, kernel
-from lstm_lab.engine.lanes import LANES, if_less, load, store
+from lstm_lab.engine.lanes import LANES, if_less, load, prefetch, store
 from lstm_lab.engine.matmul import multiply
 
+_AHEAD = 3  # tokens
+_CACHE_LINE = 16  # numbers
 _NEGLIGIBLE = 1e-18  # far below float32's resolution of any sum, far above the slow denormal range
 
 
@@ -58,6 +60,13 @@ def scan_forward(
 
 
 @inline
+def _fetch(matrix: Floats) -> None:
+    """Bring a token's numbers into the cache early: by the backward pass they have left it."""
+    for column in range(0, matrix.size, _CACHE_LINE):
+        prefetch(matrix, 0, column)
+
+
+@inline
 def _flushed(gradient: Any) -> Any:
     size = if_less(gradient, 0.0, 0.0 - gradient, gradient)
     return if_less(size, _NEGLIGIBLE, 0.0, gradient)
@@ -84,8 +93,13 @@ def scan_backward(
     width = panels.shape[1] // groups
     for step in range(len(starts) - 2, -1, -1):
         first, alive = starts[step], starts[step + 1] - starts[step]
-        for row in range(alive):
+        for row in range(alive - 1, -1, -1):
             token, gradient = first + row, d_state[row]
+            ahead = max(token - _AHEAD, 0)
+            _fetch(saved[ahead])
+            _fetch(d_outputs[target[ahead]])
+            if len(d_table):
+                _fetch(d_table[source[ahead]])
             for j in range(0, units, LANES):
                 from_above = load(d_outputs[target[token]], direction, j)
                 store(gradient, 0, j, _flushed(load(gradient, 0, j) + from_above))
