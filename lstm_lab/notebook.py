@@ -76,6 +76,9 @@ def start(name: str, namespace: dict[str, Any]) -> Notebook:
     namespace.update(parameters)
     folder = Path(os.environ.get(FOLDER_VARIABLE) or output_folder(name, parameters))
     folder.mkdir(parents=True, exist_ok=True)
+    import pandas as pd
+
+    pd.set_option("display.html.use_mathjax", False)  # a label such as $x$ stays text
     return Notebook(folder, parameters)
 
 

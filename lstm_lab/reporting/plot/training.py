@@ -55,7 +55,7 @@ def learning_curves(runs: Runs, name: str | None = None, metric: str = "accuracy
         key = {each: Line2D([], [], color=colour[each], linewidth=6) for each in names if trained[each]}
     repeats = max(map(len, trained.values()))
     validation = f"validation (mean and range of {repeats} runs)" if repeats > 1 else "validation"
-    key["training (dropout on)"] = Line2D([], [], color=GREY, linestyle="--", linewidth=1.3)
+    key["training (mean over the epoch)"] = Line2D([], [], color=GREY, linestyle="--", linewidth=1.3)
     key[validation] = Line2D([], [], color=GREY)
     key["epoch kept"] = Line2D([], [], color=GREY, marker="o", linestyle="")
     columns = len(key) if sum(map(len, key)) < 8 * figure.get_figwidth() else 3
