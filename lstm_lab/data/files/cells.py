@@ -13,6 +13,7 @@ NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?%?")
 _WHOLE_WITH_POINT = re.compile(r"(0|-?[1-9][0-9]*)\.0")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\ufeff"))
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_NESTED = (list, tuple, dict)
 
 
 class SpeltFloat(float):
@@ -32,11 +33,20 @@ def cell_text(value: Any) -> str:
         return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
     if value is None or (isinstance(value, float) and value != value):
         return ""
-    if isinstance(value, list | tuple | dict):
+    if isinstance(value, _NESTED):
         return cell_text(json.dumps(value, ensure_ascii=False, default=json_value))
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return str(value)
+
+
+def cell_texts(values: Sequence[Any]) -> Sequence[str]:
+    """`cell_text` of a whole column, without a call for each value where that would change none."""
+    try:
+        "".join(values).encode()
+    except (TypeError, UnicodeError):
+        return [*map(cell_text, values)]
+    return values
 
 
 def json_value(value: Any) -> Any:

@@ -25,7 +25,7 @@ def json_lines_table(name: str, lines: Lines) -> Table:
     def objects() -> Iterator[tuple[int, str, dict[str, Any]]]:
         for number, line in enumerate(lines(), start=1):
             if line := line.strip():
-                yield number, line, _json_object(line, f"Line {number:,} of {name}")
+                yield number, line, _json_object(line, number, name)
 
     names = list({key: None for _, _, found in objects() for key in found})
 
@@ -48,14 +48,18 @@ def json_array_table(name: str, lines: Lines) -> Table:
     return Table(name, "JSON", names, lambda: chunked(records))
 
 
-def _json_object(line: str, place: str) -> dict[str, Any]:
+def _json_object(line: str, number: int, name: str) -> dict[str, Any]:
     try:
         found = _DECODER.decode(line)
     except (ValueError, RecursionError) as error:
         cause = getattr(error, "msg", error)
-        raise DataError(f"{place} is not valid JSON ({cause}). Write one whole object a line.") from error
+        raise DataError(
+            f"Line {number:,} of {name} is not valid JSON ({cause}). Write one object a line."
+        ) from error
     if not isinstance(found, dict):
-        raise DataError(f'{place} is not a JSON object. Write each row as {{"text": "..."}}.')
+        raise DataError(
+            f'Line {number:,} of {name} is not a JSON object. Write each row as {{"text": "..."}}.'
+        )
     return found
 
 

@@ -53,15 +53,22 @@ def chunked(records: Iterable[Record]) -> Iterator[Chunk]:
     """Chunks of a bounded size, however long the rows are."""
     remaining = iter(records)
     while True:
-        taken: list[Record] = []
+        numbers: list[int] = []
+        columns: list[list[Any]] = []
         size = 0
-        while len(taken) < CHUNK_ROWS and size < _CHUNK_CHARACTERS and (step := [*islice(remaining, _STEP)]):
-            taken += step
-            size += sum(map(length_hint, chain.from_iterable(cells for _, cells in step)))
-        if not taken:
+        # Rows become columns a few at a time: thousands of live lists would keep the garbage collector busy.
+        while (
+            len(numbers) < CHUNK_ROWS and size < _CHUNK_CHARACTERS and (step := [*islice(remaining, _STEP)])
+        ):
+            found, rows = zip(*step, strict=True)
+            numbers += found
+            columns = columns or [[] for _ in rows[0]]
+            for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
+                column += cells
+            size += sum(map(length_hint, chain.from_iterable(rows)))
+        if not numbers:
             return
-        numbers, rows = zip(*taken, strict=True)
-        yield Chunk(numbers, list(zip(*rows, strict=True)))
+        yield Chunk(numbers, columns)
 
 
 def encoding_of(path: Path, name: str) -> str:

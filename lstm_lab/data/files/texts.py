@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from lstm_lab.data.files import limits
-from lstm_lab.data.files.cells import cell_text
+from lstm_lab.data.files.cells import cell_texts
 from lstm_lab.data.files.table import Table
 from lstm_lab.errors import DataError
 
 
 def spelt(cells: Sequence[Any]) -> pd.Series:
-    return pd.Series([*map(cell_text, cells)], dtype="str")
+    return pd.Series(cell_texts(cells), dtype="str")
 
 
 def joined_texts(

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lstm_lab.data.files.arrow_types import arrow_column, exact_types
-from lstm_lab.data.files.cells import NUMBER, cell_text, folded, json_value
+from lstm_lab.data.files.cells import NUMBER, cell_text, cell_texts, folded, json_value
 from lstm_lab.data.files.structured import JSON_LINES
 from lstm_lab.data.files.table import Chunk, Table
 from lstm_lab.errors import DataError
@@ -23,7 +23,7 @@ from lstm_lab.errors import DataError
 Added = list[list[Any]]  # the added columns of one chunk
 Send = Callable[[str], object]
 
-_FORMULA_START = re.compile(r"\s*[=+\-@]")
+_FORMULA_STARTS = ("=", "+", "-", "@")
 _EXCEL_LIMITS = {"rows": 1_048_576, "columns": 16_384, "characters": 32_767}
 _EXCEL_DIGITS = 15
 # What XML cannot hold, and an underscore that would be taken for the start of such an escape.
@@ -51,10 +51,10 @@ class DelimitedWriter(Writer):
         self.table, self.send, self.separator = table, send, separator
 
     def begin(self, names: list[str], first: Added) -> None:
-        self._send([map(_inert, [*self.table.names, *names])])
+        self._send([_inert([*self.table.names, *names])])
 
     def write(self, chunk: Chunk, added: Added) -> None:
-        self._send(zip(*(map(_inert, column) for column in [*chunk.columns, *added]), strict=True))
+        self._send(zip(*map(_inert, [*chunk.columns, *added]), strict=True))
 
     def _send(self, rows: Iterable[Iterable[str]]) -> None:
         text = io.StringIO()
@@ -167,12 +167,14 @@ def unique_names(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
     return list(used)
 
 
-def _inert(value: Any) -> str:
-    """A cell's text, behind an apostrophe if a spreadsheet would run it as a formula."""
-    text = cell_text(value)
-    if isinstance(value, int | float) or not _FORMULA_START.match(text) or NUMBER.fullmatch(text.strip()):
-        return text
-    return f"'{text}"
+def _inert(values: Sequence[Any]) -> list[str]:
+    """Cells as text, behind an apostrophe where a spreadsheet would run one as a formula."""
+    return [
+        f"'{text}"
+        if text.lstrip().startswith(_FORMULA_STARTS) and not NUMBER.fullmatch(text.strip())
+        else text
+        for text in cell_texts(values)
+    ]
 
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=json_value)
