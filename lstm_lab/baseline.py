@@ -60,7 +60,7 @@ class BaselineClassifier(TextModel):
         terms = _choose_terms(train[0], min(_MOST_TERMS, _MOST_WEIGHTS // len(classes)), self.random_state)
         self.vectorizer_ = _vectorizer(WORD, terms)
         features = self.vectorizer_.fit_transform(train[0])
-        linear = _solver(*features.shape, len(classes), self.random_state)
+        linear = _solver(len(train[0]), len(terms), len(classes), self.random_state)
         with threadpool_limits(1, "blas"):  # so that the result does not depend on the thread count
             linear.fit(
                 features,

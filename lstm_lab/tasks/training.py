@@ -114,11 +114,11 @@ def _models(corpus: Corpus, kind: str, seed: int, settings: Mapping[str, Any]) -
     """Unfitted and checked, with the one to save first."""
     models: dict[str, Any] = {}
     if kind == "lstm":
-        network = TextClassifier(**default_settings(len(corpus.train)) | {"random_state": seed, **settings})
-        network.check_settings(corpus.train["label"].nunique())
+        network = TextClassifier(random_state=seed, **default_settings(len(corpus.train)))
+        network.set_params(**settings).check_settings(corpus.train["label"].nunique())
         models["Network" if network.build else network.cell.upper()] = network
         settings = {"class_weight": network.class_weight, "calibrate": network.calibrate}
-    models[BASELINE] = BaselineClassifier(**{"random_state": seed, **settings})
+    models[BASELINE] = BaselineClassifier(random_state=seed).set_params(**settings)
     models[BASELINE].check_settings()
     return models
 
