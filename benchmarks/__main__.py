@@ -1,7 +1,7 @@
 """python -m benchmarks [studies] [shapes] [overheads]"""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import cyclopts
 
@@ -37,7 +37,7 @@ def main(
         "studies": (race.race_studies, cases.study_cases, "benchmark"),
         "shapes": (race.race_shapes, cases.shape_cases, "benchmark_shapes"),
     }
-    for part in parts or (*races, "overheads"):
+    for part in parts or get_args(Part):
         if part in races:
             run, all_cases, name = races[part]
             results = run((case for case in all_cases() if not model or case.name in model), rounds)

@@ -18,19 +18,19 @@ _SENTIMENTS = {0: "negative", 1: "positive"}
 _TWEET_KINDS = {0: "not disaster", 1: "disaster"}
 
 # Each reader gives text, label and key, and is_test where the data set comes with a test half.
-_READERS: dict[str, Callable[[], pd.DataFrame]] = {
+READERS: dict[str, Callable[[], pd.DataFrame]] = {
     "imdb": lambda: imdb.labelled_rows(imdb.local_copy()),
     "imdb-train-half": partial(embedded_rows, "imdb"),
     "movie-snippets": partial(embedded_rows, "rotten_tomatoes"),
     "keras-imdb": keras_imdb_rows,
     "disaster-tweets": lambda: in_key_order(kaggle.read_train()),
 }
-NAMES = tuple(_READERS)
+NAMES = tuple(READERS)
 
 
 def load_named(name: str, seed: int, validation: float, published_split: bool) -> Corpus:
     """One of `NAMES`. A data set without a test half gives a fifth of its rows to one."""
-    rows = _published_tweets() if published_split else _READERS[name]()
+    rows = _published_tweets() if published_split else READERS[name]()
     options: dict[str, Any] = {
         "display_names": _TWEET_KINDS if name == "disaster-tweets" else _SENTIMENTS,
         "official_test": "is_test" in rows and not published_split,

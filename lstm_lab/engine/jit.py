@@ -18,6 +18,7 @@ _SOURCE_DIGEST = hashlib.sha256(
 
 # Kernels allocate nothing, so reference counting (_nrt) would only cost atomic operations.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INLINE_OPTIONS: dict[str, Any] = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
 
 def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -36,4 +37,4 @@ def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Any]:
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call, into its callers."""
-    return numba.njit(forceinline=True, **_OPTIONS | {"no_cpython_wrapper": True})(function)
+    return numba.njit(**_INLINE_OPTIONS)(function)

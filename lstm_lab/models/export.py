@@ -44,7 +44,7 @@ def write_export(
 
     archive = load_keras().export.ExportArchive()
     archive.track(network)
-    archive.track(vectorizer._lookup.layer._lookup_layer.lookup_table)
+    archive.track(vectorizer.table)
     texts = tf.TensorSpec([None], tf.string, name="texts")
     archive.add_endpoint("serve", tf.function(serve, [texts], autograph=False), [texts])
     archive.add_endpoint("labels", tf.function(lambda: tf.constant(labels), [], autograph=False), [])

@@ -1,6 +1,7 @@
 """The rows that each study trains on. `dataset` replaces the study's own data, and None keeps it."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -44,7 +45,8 @@ def at_most(corpus: Corpus, train: int, validation: int, test: int) -> Corpus:
     smallest = counts.min(axis=1)
     if (smallest >= _EVEN * counts.max(axis=1)).all():
         room = smallest * len(corpus.classes)
-        return corpus.subset(*(limit if limit <= room[split] else None for split, limit in limits.items()))
+        sizes_kept: dict[str, Any] = {split: n if n <= room[split] else None for split, n in limits.items()}
+        return corpus.subset(**sizes_kept)
     frames = {split: _sample(corpus.splits[split], limit) for split, limit in limits.items()}
     sizes = "/".join(f"{len(frame):,}" for frame in frames.values())
     return _with_rows(corpus, f"subset {sizes}", frames)

@@ -20,6 +20,6 @@ def inspect(
     >>> inspect("tickets.csv").classes
     """
     if isinstance(data, str) and data in NAMES:
-        rows = named._READERS[data]()[["text", "label"]]
+        rows = named.READERS[data]()[["text", "label"]]
         return replace(read(rows, text=text, label=label).reading, source=data, form="a named data set")
     return read(data, text=text, label=label, group=group, encoding=encoding).reading

@@ -71,6 +71,11 @@ class Vectorizer:
         """`encode` as TensorFlow operations, from a vector of NFC strings to a ragged tensor."""
         return self._lookup.ragged_ids(strings)
 
+    @property
+    def table(self) -> Any:
+        """The TensorFlow resource behind `ragged_ids`, which a SavedModel has to track."""
+        return self._lookup.layer._lookup_layer.lookup_table
+
     @cached_property
     def _lookup(self) -> "_Lookup":
         if not self.vocabulary:
