@@ -1,6 +1,5 @@
 """The TF-IDF baseline as a model to keep: weighted, calibrated, saved and explained as the network is."""
 
-import unicodedata
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -18,7 +17,7 @@ from lstm_lab.errors import DataError
 from lstm_lab.estimator import Folder, TextModel, split_rows
 from lstm_lab.evaluation.calibration import fit_temperature, rows_to_fit
 from lstm_lab.models import folder as model_folder
-from lstm_lab.models.baseline import WORD, tfidf_baseline
+from lstm_lab.models.baseline import WORD, clean, tfidf_baseline
 from lstm_lab.text import as_texts
 from lstm_lab.training import labels as labelling
 
@@ -115,14 +114,10 @@ class BaselineClassifier(TextModel):
         return model
 
 
-def _normalise(text: str) -> str:
-    return unicodedata.normalize("NFC", text).lower().replace("\u2019", "'")
-
-
 def _vectorizer(pattern: str, terms: list[str] | None) -> TfidfVectorizer:
     """Saved models depend on these rules: a change to them needs a new model format."""
     return TfidfVectorizer(
-        preprocessor=_normalise,
+        preprocessor=clean,
         token_pattern=pattern,
         ngram_range=(1, 2),
         sublinear_tf=True,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import cross_val_score
 
-from lstm_lab import BaselineClassifier, baseline
+from lstm_lab import BaselineClassifier, baseline, tfidf_baseline
 from lstm_lab.errors import DataError
 
 
@@ -37,3 +37,8 @@ def test_it_reads_any_script_and_keeps_no_pair_of_one_row():
     assert "ann smith" not in model.vectorizer_.vocabulary
     with pytest.raises(DataError, match="No text holds a word"):
         BaselineClassifier().fit(["?", "!"], [0, 1])
+
+
+def test_links_and_line_breaks_are_not_words():
+    words = tfidf_baseline()["tfidf"].set_params(ngram_range=(1, 1)).build_analyzer()
+    assert words("Don\u2019t<br />go https://example.org/x 好吃") == ["don't", "go", "好", "吃"]
