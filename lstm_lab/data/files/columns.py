@@ -114,7 +114,8 @@ def choose_text(table: Table, free: list[Profile], trained_on: TrainedOn) -> lis
     worded = [each for each in free if each.could_be_text]
     prose = [each for each in worded if not each.is_few_words]
     preferred = _preferred(table, trained_on, "text", free if table.header else prose)
-    if preferred:
+    # A made-up name says little about another file, so alone it only settles a tie.
+    if preferred and (table.header or len(preferred) > 1):
         return preferred
     plainly_named = [each for each in free if folded(each.name) in TEXT_NAMES[0]]
     candidates = plainly_named or _best_named(worded, TEXT_NAMES[:2]) or prose
@@ -129,6 +130,8 @@ def choose_text(table: Table, free: list[Profile], trained_on: TrainedOn) -> lis
             candidates = candidates[:1]
     if len(candidates) == 1:
         return [candidates[0].position]
+    if preferred:
+        return preferred
     if candidates:
         raise DataError(
             f"The text in {table.name} could be {_options(candidates)}. Choose with --text "

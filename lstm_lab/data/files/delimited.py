@@ -1,14 +1,23 @@
 """CSV, TSV and their kin, and files of one text a line."""
 
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from functools import partial
 from itertools import islice
 from operator import not_
-from typing import Any
+from typing import Any, NamedTuple
 
 from lstm_lab.data.files import limits
 from lstm_lab.data.files.cells import counted, folded
-from lstm_lab.data.files.dialects import SEPARATORS, Dialect, Lines, find_dialect, fit_of
+from lstm_lab.data.files.dialects import (
+    LINE_END,
+    SEPARATORS,
+    Dialect,
+    Lines,
+    find_dialect,
+    fit_of,
+    swallowed_rows,
+)
 from lstm_lab.data.files.header import Header, find_header, has_coded_column, numbered_names
 from lstm_lab.data.files.names import TEXT_NAMES
 from lstm_lab.data.files.table import Record, Table, chunked
@@ -16,6 +25,7 @@ from lstm_lab.errors import DataError
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _CONSISTENT = 0.9
+_MOST_LINES_OF_A_LONE_CELL = 20
 
 
 def delimited_table(name: str, lines: Lines, suffix: str, wanted: Set[str], labelled: bool) -> Table:
@@ -30,8 +40,9 @@ def delimited_table(name: str, lines: Lines, suffix: str, wanted: Set[str], labe
     elif labelled:
         is_table = fit.share > 0
     elif fit.share >= _CONSISTENT or (header and promised and len(header.cells) > 1 and fit.share >= 0.5):
+        unspaced = fit_of(Dialect(dialect.separator).sample(lines())).unspaced
         evident = (
-            dialect.separator == "\t" or (promised and fit.unspaced) or any(map(str.isdigit, wanted - {"1"}))
+            dialect.separator == "\t" or (promised and unspaced) or any(map(str.isdigit, wanted - {"1"}))
         )
         is_table = evident or has_coded_column(sample[1:] if header else sample)
     else:
@@ -44,7 +55,15 @@ def delimited_table(name: str, lines: Lines, suffix: str, wanted: Set[str], labe
     surplus = [cells[len(names) :] for _, cells in sample if len(cells) == fit.width]
     widest = len(names) if any(map(any, surplus)) else max(fit.width, len(names))
     notes = header.notes if header else []
-    records = partial(_records, name, lines, dialect, header, len(names), widest, notes)
+    if spans := _spanning_rows(dialect, lines):
+        for first, last in swallowed_rows(dialect, lines, fit.width):
+            if last - first > 1:
+                raise _stray_quotes(name, first, last)
+        notes.append(_spanning_note(spans))
+    data = [cells for number, cells in sample if not header or number > header.number]
+    plain = Counter(len(cells) for cells in data if len(cells) > 1 and not _spaced(cells))
+    usual = max(plain, key=plain.__getitem__, default=len(names))
+    records = partial(_records, name, lines, dialect, header, len(names), widest, usual, notes)
     return Table(
         name,
         "delimited text",
@@ -64,6 +83,7 @@ def _records(
     header: Header | None,
     width: int,
     widest: int,
+    usual: int,
     notes: list[str],
 ) -> Iterator[Record]:
     start, short, first_short = header.number if header else 0, 0, 0
@@ -76,12 +96,12 @@ def _records(
                 f"far beyond the limit of {limits.TEXT_CHARACTERS:,} characters. "
                 'Put the whole cell in quotes, and write each quote within it as "".'
             )
+        # Where most rows leave the last columns out, a comma in a text would fill one of them.
+        if usual < len(cells) <= width and len(cells) - _spaced(cells) == usual:
+            raise _too_wide(name, number, len(cells), usual, dialect)
         if len(cells) > width:
             if any(cells[width:]) or (len(cells) > widest and any(cells)):
-                raise DataError(
-                    f"Line {number:,} of {name} has {len(cells)} fields, not {width}. "
-                    f"Put quotes around texts that hold {SEPARATORS[dialect.separator]}."
-                )
+                raise _too_wide(name, number, len(cells), width, dialect)
             del cells[width:]
         elif len(cells) < width:
             if len(cells) <= 1 and not "".join(cells).strip():
@@ -97,9 +117,61 @@ def _records(
         notes.append(note)
 
 
+def _spaced(cells: Sequence[str]) -> int:
+    """How many cells start as the rest of a sentence does after its comma."""
+    return sum(cell[:1] == " " and not cell.isspace() for cell in cells[1:])
+
+
+def _too_wide(name: str, number: int, found: int, width: int, dialect: Dialect) -> DataError:
+    return DataError(
+        f"Line {number:,} of {name} has {found} fields, not {width}. "
+        f"Put quotes around texts that hold {SEPARATORS[dialect.separator]}."
+    )
+
+
+class _Spans(NamedTuple):
+    """The rows that take several lines: how many, and the first one's lines and cells."""
+
+    rows: int
+    first: int
+    last: int
+    cells: list[str]
+
+
+def _spanning_rows(dialect: Dialect, lines: Lines) -> _Spans | None:
+    if not any('"' in line for line in lines()):
+        return None
+    found = (row for row in dialect.parse(lines()) if LINE_END.search("".join(row[1] or [])))
+    number, cells = next(found, (0, None))
+    if cells is None:
+        return None
+    last = number + len(LINE_END.findall(" ".join(cells)))
+    return _Spans(1 + sum(1 for _ in found), number, last, cells)
+
+
+def _spanning_note(spans: _Spans) -> str:
+    return (
+        f"Read {counted(spans.rows, 'row')} with line breaks between quotes "
+        f"(first: lines {spans.first:,} to {spans.last:,})."
+    )
+
+
+def _stray_quotes(name: str, first: int, last: int) -> DataError:
+    return DataError(
+        f"Lines {first:,} to {last:,} of {name} lie between two quotes, but look like rows of their own. "
+        "If they are, remove those quotes; if they are one text, save the file as xlsx or JSON Lines."
+    )
+
+
 def _single_column(name: str, lines: Lines, promised: bool, wanted: Set[str]) -> Table:
     dialect = Dialect(",")
     quoted = promised and all(cells is not None and len(cells) <= 1 for _, cells in dialect.parse(lines()))
+    spans = _spanning_rows(dialect, lines) if quoted else None
+    # One column gives no widths to go by. A lone cell that is huge, or ends in an inch mark, is suspect.
+    if spans and spans.rows == 1:
+        inches = spans.cells[0][-1].isdigit()
+        if inches or spans.last - spans.first >= _MOST_LINES_OF_A_LONE_CELL:
+            raise _stray_quotes(name, spans.first, spans.last)
 
     def rows() -> Iterator[Record]:
         if quoted:
@@ -120,6 +192,7 @@ def _single_column(name: str, lines: Lines, promised: bool, wanted: Set[str]) ->
         lambda: chunked(_without_blank_end((row for row in rows() if row[0] > start), not_, 1)),
         header=header is not None,
         unit="line",
+        notes=[_spanning_note(spans)] if spans else [],
     )
 
 

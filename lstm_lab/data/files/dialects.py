@@ -1,6 +1,7 @@
 """The separator and the quoting that give a text file its most consistent row width."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -8,7 +9,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from lstm_lab.data.files import limits
+from lstm_lab.data.files.cells import folded
 from lstm_lab.data.files.header import SAMPLE_ROWS
+from lstm_lab.data.files.names import KNOWN_NAMES
 from lstm_lab.data.files.table import Record
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # the rarest in prose first
@@ -19,6 +22,7 @@ _QUOTINGS: dict[str, dict[str, Any]] = {
     "backslash": {"escapechar": "\\"},
 }
 _SAMPLE_CHARACTERS = 2_000_000
+LINE_END = re.compile(r"\r\n?|\n")
 
 Lines = Callable[[], Iterator[str]]
 
@@ -56,6 +60,7 @@ class Fit(NamedTuple):
     share: float  # of the sampled rows below any titles, those of the commonest width
     unspaced: bool  # prose puts a space after its commas
     width: int
+    titles: int = 0
 
 
 def fit_of(sample: list[Record]) -> Fit:
@@ -66,7 +71,7 @@ def fit_of(sample: list[Record]) -> Fit:
     spaced = sum(all(cell[:1] == " " for cell in cells[1:]) for _, cells in sample if len(cells) == width)
     titles = next(at for at, (_, cells) in enumerate(sample) if len(cells) > 1)
     rows = len(sample) - (titles if 3 * titles <= count else 0)
-    return Fit(count / rows, spaced < 0.9 * count, width)
+    return Fit(count / rows, spaced < 0.9 * count, width, titles)
 
 
 def find_dialect(lines: Lines) -> Dialect:
@@ -79,7 +84,14 @@ def find_dialect(lines: Lines) -> Dialect:
         return Dialect(",")
     # A quoting that breaks on most rows must not win by the few that are left.
     usable = [each for each in dialects if 2 * len(samples[each]) >= len(samples[Dialect(each.separator)])]
-    best = max(usable, key=lambda dialect: fits[dialect][:2])
+
+    def merit(dialect: Dialect) -> tuple[bool, float, bool, int]:
+        fit = fits[dialect]
+        top = samples[dialect][fit.titles][1] if fit.share >= 0.5 else []
+        named = len(top) == fit.width and not KNOWN_NAMES.isdisjoint(map(folded, top))
+        return named, fit.share, fits[Dialect(dialect.separator)].unspaced, -fit.titles
+
+    best = max(usable, key=merit)
     if not fits[best].share:
         return Dialect(",")
     quotings = list(_QUOTINGS)
@@ -107,8 +119,33 @@ def _best_quoting(dialects: list[Dialect], lines: Lines, width: int) -> Dialect:
     # Two stray quotes can swallow the rows between them and leave the widths even. Those were rows of
     # their own if reading them so brings no new label; the lines of one long cell would bring some.
     if faults.get(bare) == faults[best] and rows[bare] > rows[best]:
+        if any(swallowed_rows(best, lines, width)):
+            return bare
         return min(bare, best, key=lambda dialect: _least_variety(dialect, lines, width))
     return best
+
+
+def swallowed_rows(dialect: Dialect, lines: Lines, width: int) -> Iterator[tuple[int, int]]:
+    """The first and last line of each quoted cell whose lines look like the file's own rows."""
+    sample = [cells for _, cells in dialect.sample(lines()) if len(cells) == width]
+    shapes = [set(map(_shape, column)) for column in zip(*(sample[1:] or sample), strict=True)]
+
+    def is_row(line: str, text: int) -> bool:
+        cells = line.split(dialect.separator)
+        return len(cells) == len(shapes) and all(
+            cell[:1].strip() if at == text else _shape(cell) in shapes[at] for at, cell in enumerate(cells)
+        )
+
+    for number, cells in dialect.parse(lines()):
+        if cells and len(parts := LINE_END.split(dialect.separator.join(cells))) > 1:
+            text = next(at for at, cell in enumerate(cells) if LINE_END.search(cell))
+            if sum(is_row(part, text) for part in parts) >= 0.75 * len(parts):
+                yield number, number + len(parts) - 1
+
+
+def _shape(cell: str) -> str:
+    """What ids, dates or labels have in common: T-17 and AB-204 are both a-0."""
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", cell[:100]))
 
 
 def _least_variety(dialect: Dialect, lines: Lines, width: int) -> int:

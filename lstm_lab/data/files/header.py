@@ -49,8 +49,10 @@ def find_header(sample: Sequence[Record], wanted: Collection[str]) -> Header | N
         if usual_width > 1 and len(row) == 1:
             continue
         # Files that were glued together repeat their header, which must not make it look like data.
-        below = [other for other in rows[position + 1 :] if other != row or not KNOWN_NAMES.issuperset(row)]
-        votes = _votes(row, below, wanted)
+        below = rows[position + 1 :]
+        if KNOWN_NAMES.issuperset(row) or 5 * below.count(row) <= len(below):
+            below = [other for other in below if other != row]
+        votes = _votes(row, below, wanted, may_recur=not data_rows and (best is None or best[1] < _NAMED))
         doubtful = data_rows > 0 or len(row) > usual_width > 1
         if votes >= (_NAMED + 1 if doubtful else _ENOUGH) and (len(row) > 1 or position == 0):
             candidate = (sum(map(bool, row)), votes, position)
@@ -64,7 +66,19 @@ def find_header(sample: Sequence[Record], wanted: Collection[str]) -> Header | N
     above = listing((" ".join(cells).strip() for _, cells in sample[:position]), most=2)
     notes = [f"Skipped {counted(position, 'line')} above the header: {above}."] if position else []
     named = any(cell in KNOWN_NAMES or cell in wanted for cell in rows[position])
-    return Header(sample[position][0], list(sample[position][1]), named, notes)
+    number, cells = sample[position]
+    recurs = any(
+        cell and cell == value
+        for other in rows[position + 1 :]
+        if other != rows[position]
+        for cell, value in zip(rows[position], other, strict=False)
+    )
+    if recurs or not named:
+        notes.append(
+            f"Took line {number:,} for the header: {listing(cells, most=4)}. "
+            "If it is data, put a header such as text,label above it."
+        )
+    return Header(number, list(cells), named, notes)
 
 
 def has_coded_column(sample: Sequence[Record]) -> bool:
@@ -79,19 +93,27 @@ def numbered_names(width: int) -> list[str]:
     return ["text"] if width == 1 else [f"column {position}" for position in range(1, width + 1)]
 
 
-def _votes(row: list[str], below: list[list[str]], wanted: Collection[str]) -> int:
-    """Above zero, the evidence that the row is a header; below zero, that it is data."""
+def _votes(row: list[str], below: list[list[str]], wanted: Collection[str], may_recur: bool) -> int:
+    """Above zero, the evidence that the row is a header; below zero, that it is data.
+
+    With `may_recur`, one telling name excuses another that is also a value below it, as in text,spam.
+    """
     columns = [_Column([other[at] for other in below if at < len(other)]) for at in range(len(row))]
     filled = [cell for cell in row if cell]
     if len(filled) > 1 and filled == [*map(str, range(len(filled)))] and any(each.prose for each in columns):
         return _ENOUGH  # 0, 1, 2: how pandas saves columns without names
+    names = {cell for cell in filled if cell in KNOWN_NAMES or (cell in wanted and not cell.isdigit())}
+    telling = any(cell in names and cell not in each.counts for cell, each in zip(row, columns, strict=True))
     votes, shorter_than_prose = 0, False
     for cell, column in zip(row, columns, strict=True):
         if not cell:
             continue
         if cell in column.counts and len(row) > 1:
-            votes -= _NAMED
-        elif cell in KNOWN_NAMES or (cell in wanted and not cell.isdigit()):
+            if may_recur and cell in names and cell in wanted:
+                votes += 1
+            elif not (may_recur and telling) or NUMBER.fullmatch(cell):
+                votes -= _NAMED
+        elif cell in names:
             votes += _NAMED
         elif NUMBER.fullmatch(cell):
             votes -= 1

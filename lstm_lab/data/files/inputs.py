@@ -64,16 +64,22 @@ class Unlabelled:
 
 @contextmanager
 def open_unlabelled(
-    source: Source, *, text: Columns = None, encoding: str | None = None, trained_on: TrainedOn = None
+    source: Source | list[str] | pd.Series,
+    *,
+    text: Columns = None,
+    encoding: str | None = None,
+    trained_on: TrainedOn = None,
 ) -> Iterator[Unlabelled]:
-    """Open a file, a folder, a DataFrame or "-" (standard input) for prediction. Nothing is printed.
+    """Open a file, a folder, a DataFrame, a list or Series of texts, or "-" (standard input) for prediction.
 
-    The whole source is checked first, so a bad last line is reported before any work is done.
+    Nothing is printed. The whole source is checked first, so a bad last line is reported before any work.
 
     >>> with open_unlabelled("new.csv") as rows, write_predictions("out.csv", rows) as write:
     ...     for chunk in rows:
     ...         write(chunk, {"prediction": model.predict(chunk.texts)})
     """
+    if isinstance(source, list | pd.Series):
+        source = pd.DataFrame({"text": list(source)})
     if len(splits := split_sources(source)) > 1:
         raise DataError(f"{source} holds a data set's splits. Name one, such as {[*splits.values()][-1]}.")
     with ExitStack() as cleanup:

@@ -33,6 +33,8 @@ from lstm_lab.data.files.texts import joined_texts, spelt
 from lstm_lab.data.keys import text_keys
 from lstm_lab.errors import DataError
 
+_SEVERAL = {list, tuple, set, dict, np.ndarray}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Labelled:
@@ -131,7 +133,7 @@ def read_one(source: Source, request: Request) -> Labelled:
         group = None if request.group is None else locate(table, request.group, "--group")
         if label in text or (label is not None and label == group):
             raise DataError("The label column cannot also be a text or the group. Check --label.")
-        numbers, columns = _all_cells(table, label)
+        numbers, columns, nested = _all_cells(table, label)
 
     blank = np.array([column.str.strip() == "" for column in columns])
     is_header = np.all([column == name for column, name in zip(columns, table.names, strict=True)], axis=0)
@@ -145,6 +147,11 @@ def read_one(source: Source, request: Request) -> Labelled:
     if label is None:
         free = [each for each in free if each.position not in text]
         label = choose_label(table, free, request.trained_on, set(map(folded, request.classes)))
+    if label in nested:
+        raise DataError(
+            f"{table.names[label]!r} in {table.unit} {nested[label]:,} of {table.name} holds a list or an "
+            "object. Give each text one label, as a string or a number."
+        )
 
     no_text = is_row & blank[text].all(axis=0)
     no_label = is_row & ~no_text & blank[label]
@@ -203,12 +210,17 @@ def read_one(source: Source, request: Request) -> Labelled:
     return Labelled(frame, reading, keys)
 
 
-def _all_cells(table: Table, label: int | None) -> tuple[np.ndarray, list[pd.Series]]:
-    """Every row's number, and every column as text."""
+def _all_cells(table: Table, label: int | None) -> tuple[np.ndarray, list[pd.Series], dict[int, int]]:
+    """Every row's number, every column as text, and where each column first holds several values."""
     if label is None:
         label = next((at for at, name in enumerate(table.names) if folded(name) in LABEL_NAMES[0]), None)
     numbers, pieces, classes = [], [], set[str]()
+    nested: dict[int, int] = {}
     for chunk in table.chunks():
+        for at, cells in enumerate(chunk.columns):
+            if at not in nested and not _SEVERAL.isdisjoint(map(type, cells)):
+                rows = zip(chunk.numbers, cells, strict=True)
+                nested[at] = next(number for number, cell in rows if type(cell) in _SEVERAL)
         numbers.append(np.array(chunk.numbers))
         pieces.append([*map(spelt, chunk.columns)])
         if label is not None:  # too many classes are refused without reading to the end
@@ -217,7 +229,7 @@ def _all_cells(table: Table, label: int | None) -> tuple[np.ndarray, list[pd.Ser
     if not numbers or not table.names:
         raise DataError(f"{table.name} has no rows.")
     columns = [pd.concat(column, ignore_index=True) for column in zip(*pieces, strict=True)]
-    return np.concatenate(numbers), columns
+    return np.concatenate(numbers), columns, nested
 
 
 def _labels(

@@ -80,7 +80,7 @@ def _writer(path: Path | None, rows: Unlabelled, cleanup: ExitStack) -> Writer:
         return ParquetWriter(table, scratch)
     if suffix == ".xlsx":
         return WorkbookWriter(table, scratch)
-    separator = {".csv": ",", ".tsv": "\t"}.get(suffix)
+    separator = {".csv": ";" if table.separator == ";" else ",", ".tsv": "\t"}.get(suffix)
     # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
     file = cleanup.enter_context(
         scratch.open("w", encoding="utf-8-sig" if separator else "utf-8", newline="")

@@ -2,17 +2,18 @@
 
 from dataclasses import replace
 from numbers import Real
+from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
 from lstm_lab.data.corpus import SPLITS, Corpus
-from lstm_lab.data.files.cells import announce, counted, listing
+from lstm_lab.data.files.cells import NUMBER, announce, counted, listing
 from lstm_lab.data.files.labelled import Request, combined, read_splits, split_sources
 from lstm_lab.data.files.sources import Source, path_of
 from lstm_lab.data.keys import KEY_COLUMN
 from lstm_lab.data.splits import TEST_SHARE, VALIDATION_SHARE, holdout_by_key, linked_keys
-from lstm_lab.errors import DataError
+from lstm_lab.errors import DataError, SettingError
 
 Held: TypeAlias = float | Source | None  # a share of the rows, a source of its own, or the default
 
@@ -25,6 +26,8 @@ def load_files(source: Source, request: Request, validation: Held, test: Held, s
     for split, held in asked.items():
         if isinstance(held, Real):
             sources.pop(split, None)
+        elif isinstance(held, str) and NUMBER.fullmatch(held) and not Path(held).exists():
+            raise SettingError(f"--{split} takes a file, or a share below 1 such as 0.2; {held} is neither.")
         elif held is not None:
             sources[split] = held
     parts, notes = read_splits(sources, request, [split for split, held in asked.items() if held is None])

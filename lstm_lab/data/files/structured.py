@@ -28,6 +28,12 @@ def json_lines_table(name: str, lines: Lines) -> Table:
                 yield number, line, _json_object(line, number, name)
 
     names = list({key: None for _, _, found in objects() for key in found})
+    first = [found for _, _, found in islice(objects(), 2)]
+    if len(first) == 1 and names and all(isinstance(value, dict) for value in first[0].values()):
+        raise DataError(
+            f"{name} holds one object for each column, not for each row. "
+            'In pandas, save it with to_json(path, orient="records", lines=True).'
+        )
 
     def chunks() -> Iterator[Chunk]:
         for chunk in chunked((at, [line, *map(found.get, names)]) for at, line, found in objects()):

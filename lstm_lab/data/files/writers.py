@@ -171,7 +171,9 @@ def _inert(values: Sequence[Any]) -> list[str]:
     """Cells as text, behind an apostrophe where a spreadsheet would run one as a formula."""
     return [
         f"'{text}"
-        if text.lstrip().startswith(_FORMULA_STARTS) and not NUMBER.fullmatch(text.strip())
+        if text.lstrip().startswith(_FORMULA_STARTS)
+        and len(text.strip()) > 1
+        and not NUMBER.fullmatch(text.strip())
         else text
         for text in cell_texts(values)
     ]
