@@ -125,3 +125,9 @@ def test_semicolons_in_give_semicolons_out(file, tmp_path):
 def test_a_percentage_is_not_taken_for_a_file(file, share):
     with pytest.raises(SettingError, match="below 1"):
         load(file("text,label\n" + TICKETS), test=share)
+
+
+def test_clauses_without_spaces_do_not_pass_for_rows(file):
+    texts = ["你好,我是顾客\n送餐,太慢了\n谢谢", "很好,很快", "不错"]
+    content = 'text,label\n"{}",差评\n"{}",好评\n{},好评\n'.format(*texts)
+    assert read(file(content)).frame.text.tolist() == texts

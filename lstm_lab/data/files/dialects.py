@@ -144,8 +144,11 @@ def swallowed_rows(dialect: Dialect, lines: Lines, width: int) -> Iterator[tuple
 
 
 def _shape(cell: str) -> str:
-    """What ids, dates or labels have in common: T-17 and AB-204 are both a-0."""
-    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", cell[:100]))
+    """What ids, dates or labels have in common: T-17 and AB-204 are both a-0.
+
+    Other scripts stay as they are: in one without spaces, any clause would pass for a label.
+    """
+    return re.sub(r"\d+", "0", re.sub(r"[A-Za-z_]+", "a", cell[:100]))
 
 
 def _least_variety(dialect: Dialect, lines: Lines, width: int) -> int:
