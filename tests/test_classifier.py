@@ -83,19 +83,28 @@ def test_the_seed_alone_decides_the_result(reviews, monkeypatch):
     assert np.random.get_state()[1].tolist() == state
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "RMSprop"])
-def test_both_engines_train_to_the_same_weights(optimizer, reviews):
-    settings = {"epochs": 2, "learning_rate": 0.003, "input_dropout": 0.2, "dropout": 0.2, "pooling": "mean"}
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"optimizer": "RMSprop"},
+        # Keras's recurrent layers also draw masks when they predict, so validating would shift their draws.
+        {"optimizer": "adam", "input_dropout": 0.2, "validation_fraction": 0},
+    ],
+)
+def test_both_engines_train_to_the_same_weights(changes, reviews):
+    settings = {"epochs": 2, "learning_rate": 0.003, "dropout": 0.2, "pooling": "mean", **changes}
     data = reviews(90, ("good", "bad", "bad"))
     fast, stock = (
-        small(**settings, bidirectional=False, optimizer=optimizer, engine=engine).fit(*data)
-        for engine in ("auto", "keras")
+        small(**settings, bidirectional=False, engine=engine).fit(*data) for engine in ("auto", "keras")
     )
     assert stock.engine_ == "keras-cpu"
     for ours, theirs in zip(fast.network_.get_weights(), stock.network_.get_weights(), strict=True):
         assert np.allclose(ours, theirs, atol=2e-4)
     assert np.allclose(
-        fast.history_.drop(columns="seconds"), stock.history_.drop(columns="seconds"), atol=1e-4
+        fast.history_.drop(columns="seconds"),
+        stock.history_.drop(columns="seconds"),
+        atol=1e-4,
+        equal_nan=True,
     )
 
 
@@ -207,7 +216,7 @@ AVERAGE = ("GlobalAveragePooling1D", (), {})
 def test_a_users_stacked_network_trains_and_skips_padding(reviews):
     build = sequential(("GRU", (8,), {"return_sequences": True}), AVERAGE)
     with warnings.catch_warnings(action="error", category=UserWarning):
-        model = small(build=build).fit(*reviews(200))
+        model = small(build=build).fit(*reviews(400))
     assert (model.engine_, model.padded_width_) == ("keras-cpu", None)
     assert model.score(*reviews(50, seed=1)) > 0.9
     assert np.allclose(

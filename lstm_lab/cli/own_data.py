@@ -119,7 +119,7 @@ def predict(
     text: Text = None,
     label: Annotated[str | None, Parameter(help="Has no effect: every column is carried through.")] = None,
     encoding: Encoding = None,
-    overwrite: Annotated[bool, Parameter(help="Replace OUT even if it is not earlier predictions.")] = False,
+    overwrite: Annotated[bool, Parameter(help="Replace OUT, whatever it holds.")] = False,
 ) -> None:
     """Add a prediction, its confidence and each class's probability to every row.
 

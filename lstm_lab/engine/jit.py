@@ -8,6 +8,8 @@ from typing import Any
 import numba
 from numba import types
 
+from lstm_lab.engine.lanes import LANES
+
 Matrix = types.float32[:, :]  # any strides, so slices and transposes need no copy and no second compile
 Panels = types.float32[:, :, :]
 
@@ -26,7 +28,7 @@ def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Any]:
     signature = [argument_types] if argument_types else None
 
     def compile_kernel(function: Callable[..., Any]) -> Any:
-        function.__qualname__ += f"_{_SOURCE_DIGEST}"
+        function.__qualname__ += f"_{LANES}_{_SOURCE_DIGEST}"
         try:
             return numba.njit(signature, cache=True, **_OPTIONS)(function)
         except RuntimeError:  # no folder is writable: compile in each process

@@ -5,7 +5,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 _TEMPERATURES = (0.2, 20.0)
-_FEWEST_ROWS = 20  # with fewer, the fit would add more error than it removes
+FEWEST_ROWS = 20  # with fewer, the fit would add more error than it removes
 _MOST_CELLS = 2_000_000  # one number needs no more probabilities than this to fit
 
 
@@ -21,7 +21,7 @@ def fit_temperature(probabilities: np.ndarray, classes: np.ndarray) -> float:
     """
     logits = np.log(np.maximum(probabilities[classes >= 0], 1e-7))
     classes = classes[classes >= 0]
-    if len(classes) < _FEWEST_ROWS:
+    if len(classes) < FEWEST_ROWS:
         return 1.0
     doubt = 2 / (len(classes) + 2)  # as if two more rows had random labels: no errors so far is no certainty
 

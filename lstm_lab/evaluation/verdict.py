@@ -63,6 +63,8 @@ class Verdict:
             others = ", as is its lead over every other model" if len(self.beaten) > 1 else ""
             return f'"{self.leader}" wins, with {score}. {gap} is beyond noise ({odds}){others}.'
         finding = f'No clear winner. "{self.leader}" leads, with {score}. {gap} could be noise ({odds}).'
+        if np.isclose(lead, 0):
+            finding = f'No clear winner. "{self.leader}" and "{rival}" tie, with {score}.'
         if self.tied[1:]:
             finding += f" Nor can it be told from {_listed(self.tied[1:])}."
         if self.beaten:

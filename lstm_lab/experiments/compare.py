@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from itertools import product
 from numbers import Integral
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -126,7 +127,8 @@ def _experiment(
             elif (store.root / key).exists():
                 announce(f"The stored run of {trial.title} is incomplete or damaged; training it again.")
         if runs:
-            announce(f"Reusing {len(runs)} of {len(trials)} runs, unchanged since they were stored.")
+            names = shorten("; ".join(dict.fromkeys(trial.name for trial in runs)), 100, placeholder=" …")
+            announce(f"Reusing {len(runs)} of {len(trials)} runs, unchanged since they were stored: {names}")
     waiting = [trial for trial in trials if trial not in runs and distinct[trial.key] is trial]
     for key, outcome in _train(waiting, corpora, store, force, processes, scheduler):
         if outcome.reused:

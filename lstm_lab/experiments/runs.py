@@ -198,4 +198,4 @@ class Runs:
         return self.table().to_string()
 
     def _repr_html_(self) -> str:
-        return self.table().to_html(classes="tex2jax_ignore mathjax_ignore")
+        return self.table().to_html(classes="tex2jax_ignore mathjax_ignore", na_rep="")

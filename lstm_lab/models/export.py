@@ -1,7 +1,10 @@
 """A network with its text processing, as a SavedModel that needs only TensorFlow."""
 
+import logging
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +55,8 @@ def write_export(
         folder.parent.mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(prefix=PARTIAL_PREFIX, dir=folder.parent))
         try:
-            archive.write_out(str(scratch / "new"), verbose=False)
+            with _without_info_messages(tf.get_logger()):  # they would name the scratch folder
+                archive.write_out(str(scratch / "new"), verbose=False)
             if folder.exists():
                 folder.rename(scratch / "old")
             (scratch / "new").rename(folder)
@@ -60,3 +64,13 @@ def write_export(
             shutil.rmtree(scratch)
     except (OSError, tf.errors.OpError) as error:
         raise StorageError(f"Cannot write {folder}: {str(error).splitlines()[0]}") from error
+
+
+@contextmanager
+def _without_info_messages(logger: logging.Logger) -> Iterator[None]:
+    level = logger.level
+    logger.setLevel(max(level, logging.WARNING))
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

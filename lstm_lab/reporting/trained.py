@@ -11,6 +11,7 @@ import pandas as pd
 
 from lstm_lab.data import Corpus, text_keys
 from lstm_lab.estimator import TextModel
+from lstm_lab.evaluation.calibration import FEWEST_ROWS
 from lstm_lab.evaluation.scores import Scores, printable
 from lstm_lab.evaluation.verdict import Verdict, judge
 from lstm_lab.experiments import Run, Runs
@@ -55,7 +56,7 @@ class Trained:
         """The verdict and what follows from it, in plain words."""
         own, lines = self.validation[self.name], []
         if self.name != BASELINE:
-            switch = 'To save it instead, train again with --model baseline (model="baseline").'
+            switch = 'To save the baseline instead, train again with --model baseline (model="baseline").'
             if self.verdict.winner == BASELINE:
                 lines.append(f"The baseline wins. {switch}")
             elif self.verdict.winner:
@@ -72,6 +73,13 @@ class Trained:
             lines.append(
                 f'"{self.name}" is not clearly more accurate than always answering the commonest class '
                 f"({own.majority_rate:.1%} of the validation rows)."
+            )
+        if absent := [printable(label) for label, rows in own.per_class()["rows"].items() if not rows]:
+            named = ", ".join(absent[:5]) + (f" and {len(absent) - 5:,} more" if absent[5:] else "")
+            lines.append(f"The validation scores say nothing about classes without rows there: {named}.")
+        if self.model.calibrate and own.rows < FEWEST_ROWS:
+            lines.append(
+                f"Confidence is not calibrated: that takes {FEWEST_ROWS} validation rows, not {own.rows}."
             )
         return lines
 

@@ -28,7 +28,7 @@ def learning_traits(runs: Runs) -> pd.DataFrame:
         for name in runs.finished()
         if runs[name].history is not None
     }
-    return pd.DataFrame(rows).T.round(3).rename_axis(columns=runs.dataset)
+    return (pd.DataFrame(rows).T.round(3) + 0.0).rename_axis(columns=runs.dataset)  # -0.0 becomes 0.0
 
 
 def winners_by_rate(grid: Runs) -> pd.DataFrame:
@@ -94,11 +94,11 @@ def _check_rates(cells: pd.DataFrame, claim: str, measure: str, rises: bool) -> 
     agrees, evidence = [], []
     for optimizer, rows in cells.dropna(subset=measure).groupby("optimizer"):
         (low_rate, low), (high_rate, high) = rows[["learning_rate", measure]].iloc[[0, -1]].to_numpy()
-        if low_rate < high_rate:
+        if low_rate < high_rate and max(low, high) > 0:  # no setback or gap at either rate shows nothing
             agrees.append(high > max(low, 0) if rises else high < low)
             evidence.append(f"{optimizer} {low:.3f} at {low_rate:g} and {high:.3f} at {high_rate:g}")
     if not agrees:
-        return f"{claim}: {_CANNOT_TELL}. This needs more rates or more epochs."
+        return f"{claim}: {_CANNOT_TELL}. This needs more rates, or more epochs for it to show."
     outcome = "seen" if all(agrees) else "partly seen" if any(agrees) else "not seen"
     return f"{claim}: {outcome}. {measure.capitalize()}: {'; '.join(evidence)}."
 

@@ -19,6 +19,10 @@ _ON_PURPOSE = (
 _NO_TWINS = "No text lies in two of our splits."
 
 
+def _shown(cell: float | str) -> str:
+    return cell if isinstance(cell, str) else f"{cell:.4f}"
+
+
 @dataclass(frozen=True)
 class Figures:
     """One model's published accuracies. `model` is None where we do not rebuild it exactly."""
@@ -64,7 +68,7 @@ class Published:
         theirs = pd.DataFrame.from_dict(rows, orient="index", columns=splits).dropna(axis=1, how="all")
         theirs["comparable"] = ["yes" if name in self.comparable(runs) else "no" for name in theirs.index]
         sides = {f"ours: {runs.dataset}": ours, f"published: {self.data}": theirs}
-        return pd.concat(sides, axis=1).astype(object).fillna("")
+        return pd.concat(sides, axis=1).map(_shown, na_action="ignore").fillna("")
 
     def note(self, runs: Runs) -> Remarks:
         """Whether the figures are comparable, why not, and how even the full size differs from the study."""
@@ -127,7 +131,7 @@ RNN_VS_LSTM = Published(
         "SimpleRNN": Figures(rnn_model(), train=0.9076, validation=0.7947, test=0.7887),
         "LSTM": Figures(lstm_model(), train=0.9617, validation=0.8733, test=0.8480),
     },
-    caveat=f"{_NO_TWINS} Our subset is drawn afresh, so it holds other reviews than the study's.",
+    caveat=f"{_NO_TWINS} Our subset is drawn afresh, so it holds other rows than the study's.",
 )
 LOSS = Published(
     data="all of IMDB",

@@ -1,6 +1,5 @@
 """Open a saved model, score it, apply it and export it."""
 
-from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,12 @@ from lstm_lab.classifier import TextClassifier
 from lstm_lab.data import NAMES, load, open_unlabelled, read, write_predictions
 from lstm_lab.data.files.cells import announce
 from lstm_lab.data.files.columns import Column, Columns
-from lstm_lab.data.files.sources import STANDARD_STREAM, Source, open_table, readable
-from lstm_lab.errors import DataError, SettingError, StorageError
+from lstm_lab.data.files.sources import STANDARD_STREAM, Source
+from lstm_lab.errors import SettingError
 from lstm_lab.estimator import Folder, TextModel
 from lstm_lab.evaluation.scores import Scores
 from lstm_lab.models.folder import read_description
+from lstm_lab.tasks.receipts import check_replaceable, leave_receipt
 from lstm_lab.tasks.source import marks_among
 from lstm_lab.training.progress import live_bar
 
@@ -65,23 +65,27 @@ def predict(
     """Each row's own columns, then `prediction`, `confidence` and `probability_<label>` for each class.
 
     With `out`, a file or "-" for standard output, rows are written as they come and nothing is returned.
-    A file of earlier predictions is replaced, and any other only with `overwrite`.
+    An earlier output that nobody has changed is replaced, and any other file only with `overwrite`.
 
     >>> predict("model", "new.csv", "predictions.csv")
     """
-    if out is not None and str(out) != STANDARD_STREAM and not overwrite:
-        _check_replaceable(Path(out).expanduser())
+    file = None if out is None or str(out) == STANDARD_STREAM else Path(out).expanduser()
+    if file and not overwrite:
+        check_replaceable(file)
     model = _opened(model)
     with open_unlabelled(data, text=text, encoding=encoding, trained_on=model.source_.get("columns")) as rows:
         announce(rows.announcements())
         if out is None:
             parts = [[rows.frame(chunk), pd.DataFrame(_answers(model, chunk.texts))] for chunk in rows]
-            return pd.concat([pd.concat(part, axis=1) for part in parts], ignore_index=True)
-        title = None if str(out) == STANDARD_STREAM else "Predicting"
+            table = pd.concat([pd.concat(part, axis=1) for part in parts], ignore_index=True)
+            return table.set_axis(data.index) if isinstance(data, pd.DataFrame | pd.Series) else table
+        title = "Predicting" if file else None
         with write_predictions(out, rows) as write, live_bar(title, len(rows)) as bar:
             for chunk in rows:
                 write(chunk, _answers(model, chunk.texts))
                 bar.update(len(chunk))
+    if file:
+        leave_receipt(file)
     return None
 
 
@@ -111,15 +115,3 @@ def _answers(model: TextModel, texts: list[str]) -> dict[str, Any]:
         "confidence": probabilities.max(axis=1),
         **{f"probability_{label}": probabilities[:, at] for at, label in enumerate(model.classes_)},
     }
-
-
-def _check_replaceable(path: Path) -> None:
-    with suppress(DataError), readable(path), ExitStack() as cleanup:
-        if not path.is_file() or not path.stat().st_size:
-            return
-        names = open_table(path, None, {"prediction", "confidence"}, False, cleanup).names
-        if {"prediction", "confidence"} <= set(names) and names[-1].startswith("probability_"):
-            return
-    raise StorageError(
-        f"{path} exists and holds no predictions. Name another file, or pass --overwrite (overwrite=True)."
-    )

@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline
 
 from lstm_lab.data import Corpus
 from lstm_lab.errors import SettingError
+from lstm_lab.evaluation.scores import Scores
 from lstm_lab.experiments import compare, grid
 from lstm_lab.reporting import plot
 
@@ -67,6 +68,9 @@ FIGURES = {
     "precision_recall": lambda runs: plot.precision_recall(runs, MODEL),
     "confusion": lambda runs: plot.confusion(runs, MODEL),
     "accuracy_by_length": plot.accuracy_by_length,
+    "reliability": lambda runs: plot.reliability(
+        {MODEL: Scores.of(runs[MODEL].model, runs.corpus.test)}, DATASET
+    ),
     "heat_map": plot.heat_map,
     "scores": lambda runs: plot.scores(runs, {MODEL: 0.9, LABELS[0]: 0.8}),
 }
@@ -143,3 +147,10 @@ def test_figures_that_the_runs_cannot_give_are_refused(two):
     ]:
         with pytest.raises(SettingError, match=message):
             draw(plain)
+
+
+def test_the_length_curve_counts_every_tied_text():
+    rows = pd.DataFrame({"text": [f"w{n} " * (1 + n % 2) for n in range(40)], "label": [0, 0, 1, 1] * 10})
+    figure = plot.lengths(Corpus("ties", rows, rows[:0], rows[:0]), max_length=300)
+    assert figure.axes[1].lines[0].get_ydata()[-2:].tolist() == [0.5, 1]
+    assert figure.axes[1].get_xlim()[1] < 5

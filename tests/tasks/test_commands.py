@@ -65,7 +65,11 @@ def test_a_saved_model_finds_its_columns_and_knows_its_rows(model, capsys, tmp_p
     assert list(answers) == [*rows, *added]
     assert answers[list(rows)].equals(rows)
     assert (answers["prediction"] == rows["team"]).mean() == scores["accuracy"]
-    assert np.allclose(lab.predict(model, rows)["confidence"], answers["confidence"])
+    backwards = lab.predict(model, rows[::-1])  # the index is kept, so answers can be assigned back
+    assert np.allclose(backwards["confidence"].sort_index(), answers["confidence"])
+    answers.assign(prediction="corrected").to_csv(tmp_path / "out.csv", index=False)
+    assert main(["predict", model, "rows.csv", "--out", str(tmp_path / "out.csv")]) == 1
+    assert "corrected" in (tmp_path / "out.csv").read_text()
     assert not any(text in Path(model, "model.json").read_text() for text in rows["note"])
 
 
@@ -125,7 +129,7 @@ def test_many_classes_are_reported_with_the_commonest_charted(tmp_path):
         ("train rows.csv --out new --label missing", "no column 'missing'"),
         ("train rows.csv", "--out"),
         ("evaluate nowhere rows.csv", "not a saved model"),
-        ("predict baseline rows.csv --out rows.csv", "holds no predictions"),
+        ("predict baseline rows.csv --out rows.csv", "not as predict last wrote it"),
         ("export baseline --out new", "Only a network"),
         ("export network --out baseline --overwrite", "something other"),
     ],

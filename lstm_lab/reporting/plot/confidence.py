@@ -21,7 +21,7 @@ def reliability(scores: Mapping[str, Scores], dataset: str) -> Figure:
         panel.vlines(groups["confidence"], low, high, color=colour, linewidth=1, alpha=0.6)
         (line,) = panel.plot(groups["confidence"], groups["accuracy"], "o-", color=colour, ms=5)
         lines[f"{name} (mean gap {100 * scores[name].calibration_error:.1f} points)"] = line
-    least = max(min(panel.get_xlim()[0], panel.get_ylim()[0]), 0)
+    least = max(min(panel.get_xlim()[0], panel.get_ylim()[0]) - 0.03, 0)
     (lines["calibrated"],) = panel.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
     panel.set(xlabel="stated confidence", ylabel="accuracy, with 95% interval")
     panel.set(xlim=(least, 1.01), ylim=(least, 1.01))

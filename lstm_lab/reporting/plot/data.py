@@ -47,7 +47,7 @@ def lengths(corpus: Corpus, max_length: int | None = None) -> Figure:
     """Words per training text, by class, and the share of texts that `max_length` leaves whole."""
     words = word_counts(corpus.train["text"])
     figure, (spread, whole) = panels(f"Length of the training texts: {corpus.name}", 2, 2, (5, 3.3))
-    limit = int(max(np.quantile(words, 0.99), max_length or 0)) + 1
+    limit = int(max(np.quantile(words, 0.99), min(max_length or 0, words.max()))) + 1
     step = -(-limit // 50)
     edges = np.arange(0, limit + step, step)
     entries = {}
@@ -57,7 +57,7 @@ def lengths(corpus: Corpus, max_length: int | None = None) -> Figure:
     if len(entries) <= len(COLOURS):
         legend(spread, entries)
     spread.set(title=f"median {np.median(words):,.0f} words, longest {words.max():,}", ylabel="texts")
-    whole.ecdf(words, compress=True)
+    whole.ecdf(*np.unique(words, return_counts=True))
     whole.set(title="texts no longer than this", ylim=(0, 1.02))
     as_percent(whole.yaxis)
     for panel in spread, whole:
