@@ -181,7 +181,7 @@ def test_figures_are_comparable_only_with_the_published_data_and_settings(change
     assert (published.label(runs) == "published") == (len(comparable) == 2)
     table = published.table(runs)
     assert table.index[table.iloc[:, -1] == "yes"].tolist() == comparable
-    assert table.loc["LSTM"].tolist()[2:6] == [0.8, 0.9617, 0.8733, 0.848]
+    assert table.loc["LSTM"].tolist()[2:6] == ["0.8000", "0.9617", "0.8733", "0.8480"]
 
 
 def test_a_users_file_name_stays_text():
