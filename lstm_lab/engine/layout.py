@@ -13,7 +13,7 @@ _MOST_SHARDS = 16
 _FEWEST_ROWS = 16  # with fewer rows a step waits on memory
 _LEAST_WORK = 4_000_000  # multiply-adds: about as long as waking a thread takes
 _PREDICTION_TOKENS = 8192
-_PREDICTION_ROWS = 96
+_PREDICTION_ROWS = (6, 96)  # fewest and most; six rows fill one tile of a product
 
 
 def training_shards(lengths: Indices, work_per_token: int) -> list[Indices]:
@@ -29,9 +29,10 @@ def training_shards(lengths: Indices, work_per_token: int) -> list[Indices]:
 
 
 def prediction_shards(lengths: Indices) -> list[Indices]:
-    """Row numbers for shards small enough to stay in the CPU's cache."""
+    """Row numbers for shards small enough to stay in the CPU's cache, unless their texts are very long."""
     order = _longest_first(lengths)
-    cost = np.maximum(lengths[order], _PREDICTION_TOKENS // _PREDICTION_ROWS)
+    fewest, most = _PREDICTION_ROWS
+    cost = np.clip(lengths[order], _PREDICTION_TOKENS // most, _PREDICTION_TOKENS // fewest)
     return _cut(order, (np.cumsum(cost) - 1) // _PREDICTION_TOKENS)
 
 

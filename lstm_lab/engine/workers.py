@@ -28,14 +28,14 @@ def run_all(task: Callable[[int, int], None], count: int) -> None:
             task(index, worker)
 
     threads = runtime.threads()
-    helpers = [
+    futures = [
         _pool(threads - 1, os.getpid()).submit(work, worker) for worker in range(1, min(threads, count))
     ]
     try:
         work(0)
     finally:
         waiting.clear()  # after Ctrl-C or an error, start nothing more
-        started = [helper for helper in helpers if not helper.cancel()]
+        started = [future for future in futures if not future.cancel()]
         wait(started)
-    for helper in started:
-        helper.result()
+    for future in started:
+        future.result()
