@@ -61,7 +61,7 @@ class Stock:
         batch, groups = Sequences(ids, lengths), [np.arange(len(lengths))]
         most_cells = max(_TRAINING_CELLS, _MOST_PADDING * len(ids))
         if len(lengths) * int(lengths.max()) > most_cells and not self._width:
-            groups = list(padding_groups(lengths, int(lengths.max())))
+            groups = list(padding_groups(lengths, len(ids)))  # few parts: each new count is traced anew
         parts = tuple(batch.take(rows).padded(self._width) for rows in groups)
         logs = self._model.train_on_batch(parts, targets[np.concatenate(groups)], return_dict=True)
         return logs["loss"], logs["accuracy"]

@@ -108,6 +108,20 @@ def test_keras_gets_right_padded_rows_and_no_giant_batch(reviews, monkeypatch):
         assert (np.diff((part != 0).astype(int)) <= 0).all()
 
 
+def test_a_large_uneven_batch_is_cut_into_few_parts(monkeypatch):
+    seen = []
+    monkeypatch.setattr(
+        stock.InParts,
+        "train_on_batch",
+        lambda _, parts, *a, **k: seen.append(parts) or {"loss": 1, "accuracy": 1},
+    )
+    keras = load_keras()
+    network = keras.Sequential([keras.Input((None,)), keras.layers.Embedding(2, 1)])
+    lengths = np.random.default_rng(0).lognormal(5.2, 0.8, 1024).astype(np.int32) + 1
+    stock.Stock(network, None).train(np.ones(lengths.sum(), np.int32), lengths, np.zeros((1024, 1)))
+    assert 1 < len(seen[0]) <= 5
+
+
 @pytest.mark.parametrize(
     ("settings", "path"),
     [
