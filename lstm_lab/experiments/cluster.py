@@ -16,8 +16,9 @@ from lstm_lab.data import Corpus
 from lstm_lab.errors import LabError
 from lstm_lab.experiments.identity import code_identity
 from lstm_lab.experiments.store import Store
-from lstm_lab.experiments.trial import Outcome, Trial, announce, execute
+from lstm_lab.experiments.trial import Outcome, Trial, execute
 from lstm_lab.experiments.workers import Outcomes, silenced
+from lstm_lab.messages import announce
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 60

@@ -21,8 +21,9 @@ from lstm_lab.errors import DataError, SettingError, StorageError
 from lstm_lab.experiments.run import Run, holds_model, load_model
 from lstm_lab.experiments.runs import Runs
 from lstm_lab.experiments.store import Store, read_files
-from lstm_lab.experiments.trial import Outcome, Trial, announce, fit, trial_key
+from lstm_lab.experiments.trial import Outcome, Trial, fit, trial_key
 from lstm_lab.experiments.workers import Outcomes, in_processes, obtain
+from lstm_lab.messages import announce
 from lstm_lab.training.progress import end_bar, live_bar
 
 Seeds = int | Iterable[int] | None

@@ -16,7 +16,8 @@ from filelock import FileLock, Timeout
 
 from lstm_lab.errors import StorageError
 from lstm_lab.experiments.run import Run, holds_model, load_model, summaries
-from lstm_lab.experiments.trial import FORMAT, RECORD, announce, record_checksum
+from lstm_lab.experiments.trial import FORMAT, RECORD, record_checksum
+from lstm_lab.messages import announce
 from lstm_lab.storage import PARTIAL_PREFIX, atomic_file
 
 LOCKS = ".lstm-lab-locks"

@@ -4,7 +4,6 @@ import hashlib
 import inspect
 import json
 import platform
-import sys
 import tempfile
 import time
 import traceback
@@ -26,15 +25,12 @@ from lstm_lab.classifier import TextClassifier
 from lstm_lab.data import Corpus
 from lstm_lab.errors import DataError, StorageError
 from lstm_lab.experiments.identity import code_identity, describe, digest
+from lstm_lab.messages import announce
 
 FORMAT = 1
 RECORD = "run.json"
 HISTORY = "history.csv"
 MODEL = "model/"
-
-
-def announce(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
 
 
 @dataclass(frozen=True, eq=False)

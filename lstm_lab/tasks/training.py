@@ -10,13 +10,13 @@ from typing import Any
 from lstm_lab.baseline import BaselineClassifier
 from lstm_lab.classifier import TextClassifier
 from lstm_lab.data import Corpus, load
-from lstm_lab.data.files.cells import announce
 from lstm_lab.data.files.columns import Column, Columns
 from lstm_lab.data.files.sources import Source
 from lstm_lab.data.files.splitting import Held
 from lstm_lab.errors import DataError, SettingError, StorageError
 from lstm_lab.estimator import Folder
 from lstm_lab.evaluation.scores import Scores
+from lstm_lab.messages import announce
 from lstm_lab.models.folder import check_target
 from lstm_lab.notebook import check_names
 from lstm_lab.reporting.report import write_report
@@ -69,7 +69,7 @@ def train(
 
     source, seconds = describe_source(data), {}
     for name, each in reversed(models.items()):
-        announce([f"Training the {'baseline' if name == BASELINE else name} on {len(data.train):,} rows."])
+        announce(f"Training the {'baseline' if name == BASELINE else name} on {len(data.train):,} rows.")
         started = time.perf_counter()
         each.fit(data.train["text"], data.train["label"], (data.validation["text"], data.validation["label"]))
         each.source_, seconds[name] = source, time.perf_counter() - started

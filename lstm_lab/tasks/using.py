@@ -9,12 +9,12 @@ import pandas as pd
 from lstm_lab.baseline import BaselineClassifier
 from lstm_lab.classifier import TextClassifier
 from lstm_lab.data import NAMES, load, open_unlabelled, read, write_predictions
-from lstm_lab.data.files.cells import announce
 from lstm_lab.data.files.columns import Column, Columns
 from lstm_lab.data.files.sources import STANDARD_STREAM, Source
 from lstm_lab.errors import SettingError
 from lstm_lab.estimator import Folder, TextModel
 from lstm_lab.evaluation.scores import Scores
+from lstm_lab.messages import announce
 from lstm_lab.models.folder import read_description
 from lstm_lab.tasks.receipts import check_replaceable, leave_receipt
 from lstm_lab.tasks.source import marks_among
@@ -46,10 +46,10 @@ def evaluate(
     rows = read(
         data, text=text, label=label, encoding=encoding, trained_on=trained_on, classes=model.classes_
     )
-    announce(rows.reading.announcements())
+    announce(*rows.reading.announcements())
     if found := marks_among(model.source_, rows.keys):
         sample = f"{found} of a sample of {len(model.source_['marks'])}"
-        announce([f"This includes rows that the model was trained on ({sample}), which flatters its scores."])
+        announce(f"This includes rows that the model was trained on ({sample}), which flatters its scores.")
     return replace(Scores.of(model, rows.frame), includes_trained_rows=bool(found))
 
 
@@ -74,7 +74,7 @@ def predict(
         check_replaceable(file)
     model = _opened(model)
     with open_unlabelled(data, text=text, encoding=encoding, trained_on=model.source_.get("columns")) as rows:
-        announce(rows.announcements())
+        announce(*rows.announcements())
         if out is None:
             parts = [[rows.frame(chunk), pd.DataFrame(_answers(model, chunk.texts))] for chunk in rows]
             table = pd.concat([pd.concat(part, axis=1) for part in parts], ignore_index=True)

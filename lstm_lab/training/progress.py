@@ -6,6 +6,8 @@ from typing import Any, Self
 
 from tqdm import tqdm
 
+from lstm_lab.messages import announce
+
 _LAYOUT = "{desc} |{bar:20}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}{postfix}]"
 
 
@@ -57,7 +59,7 @@ class ProgressBar:
     def __init__(self, title: str | None, epochs: int, steps: int, finished_epochs: int) -> None:
         self._title, self._epochs = title, epochs
         if title and finished_epochs:
-            print(f"{title}: continuing after epoch {finished_epochs}.", file=sys.stderr, flush=True)
+            announce(f"{title}: continuing after epoch {finished_epochs}.")
         self._bar = live_bar(title, epochs * steps, finished_epochs * steps)
 
     def advance(self) -> None:

@@ -5,8 +5,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from lstm_lab.data.files.cells import SpeltFloat, announce, cell_text, listing
+from lstm_lab.data.files.cells import SpeltFloat, cell_text, listing
 from lstm_lab.data.files.table import Table
+from lstm_lab.messages import announce
 
 _WIDE_INTEGER = pa.decimal128(38, 0)
 _UNCONVERTIBLE = (pa.ArrowException, OverflowError, UnicodeError, TypeError)
@@ -27,9 +28,7 @@ def exact_types(table: Table) -> list[pa.DataType]:
         for chunk in table.chunks():
             types = [_checked(kind, values) for kind, values in zip(types, chunk.columns, strict=True)]
     if mixed := [at for at, kind in enumerate(types) if kind == pa.string() and classes[at] - {str}]:
-        announce(
-            [f"No Parquet type holds all of {listing(table.names[at] for at in mixed)}; written as text."]
-        )
+        announce(f"No Parquet type holds all of {listing(table.names[at] for at in mixed)}; written as text.")
     return types
 
 

@@ -4,7 +4,6 @@ import base64
 import datetime
 import json
 import re
-import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -76,8 +75,3 @@ def listing(values: Iterable[Any], most: int = 8) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
-def announce(sentences: Sequence[str]) -> None:
-    for sentence in sentences:
-        print(sentence, file=sys.stderr)

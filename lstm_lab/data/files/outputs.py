@@ -7,7 +7,6 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from lstm_lab.data.files.cells import announce
 from lstm_lab.data.files.inputs import Unlabelled
 from lstm_lab.data.files.sources import STANDARD_STREAM
 from lstm_lab.data.files.structured import JSON_LINES
@@ -22,6 +21,7 @@ from lstm_lab.data.files.writers import (
     unique_names,
 )
 from lstm_lab.errors import DataError, SettingError
+from lstm_lab.messages import announce
 from lstm_lab.storage import atomic_file
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
@@ -101,5 +101,5 @@ def _free_names(added: Sequence[str], taken: Sequence[str]) -> list[str]:
     names = unique_names(added, unique_names(taken))
     if renamed := [f"{old!r} as {new!r}" for old, new in zip(added, names, strict=True) if old != new]:
         more = f" and {len(renamed) - 3:,} more" if len(renamed) > 3 else ""
-        announce([f"The input's columns keep their names; adding {', '.join(renamed[:3])}{more}."])
+        announce(f"The input's columns keep their names; adding {', '.join(renamed[:3])}{more}.")
     return names

@@ -8,12 +8,13 @@ from typing import TypeAlias
 import pandas as pd
 
 from lstm_lab.data.corpus import SPLITS, Corpus
-from lstm_lab.data.files.cells import NUMBER, announce, counted, listing
+from lstm_lab.data.files.cells import NUMBER, counted, listing
 from lstm_lab.data.files.labelled import Request, combined, read_splits, split_sources
 from lstm_lab.data.files.sources import Source, path_of
 from lstm_lab.data.keys import KEY_COLUMN
 from lstm_lab.data.splits import TEST_SHARE, VALIDATION_SHARE, holdout_by_key, linked_keys
 from lstm_lab.errors import DataError, SettingError
+from lstm_lab.messages import announce
 
 Held: TypeAlias = float | Source | None  # a share of the rows, a source of its own, or the default
 
@@ -34,7 +35,7 @@ def load_files(source: Source, request: Request, validation: Held, test: Held, s
     path = path_of(source)
     name = path.absolute().name if path else "your data"
     reading = combined(str(path or name), parts, notes).reading
-    announce(reading.announcements())
+    announce(*reading.announcements())
 
     frames = {split: part.frame.assign(**{KEY_COLUMN: part.keys}) for split, part in parts.items()}
     notes = []
@@ -59,7 +60,7 @@ def load_files(source: Source, request: Request, validation: Held, test: Held, s
     if corpus.train["label"].nunique() < 2:
         raise DataError(f"Only one class of {name} is left without the rows that the held-out files repeat.")
     notes += _split_notes(corpus)
-    announce(notes)
+    announce(*notes)
     # Set in place: building the corpus anew would work out every text's key again.
     object.__setattr__(corpus, "reading", replace(reading, split_notes=notes))
     return corpus
