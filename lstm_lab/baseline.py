@@ -8,22 +8,19 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import SGDClassifier
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
-from lstm_lab import checks, runtime
+from lstm_lab import checks
 from lstm_lab.errors import DataError
 from lstm_lab.estimator import Folder, TextModel, split_rows
 from lstm_lab.evaluation.calibration import fit_temperature, rows_to_fit
 from lstm_lab.models import folder as model_folder
-from lstm_lab.models.baseline import WORD, clean, tfidf_baseline
+from lstm_lab.models.baseline import WORD, clean, fit_linear
 from lstm_lab.text import as_texts
 from lstm_lab.training import labels as labelling
 
 _MOST_TERMS, _MOST_WEIGHTS = 200_000, 20_000_000
 _SAMPLED_CHARACTERS = 10_000_000  # counting every word pair of a large file would take gigabytes
-_MOST_EXACT_CELLS = 5_000_000  # the exact solver holds several tables of (rows or terms) by classes
 
 
 class BaselineClassifier(TextModel):
@@ -59,15 +56,8 @@ class BaselineClassifier(TextModel):
         terms = _choose_terms(train[0], min(_MOST_TERMS, _MOST_WEIGHTS // len(classes)), self.random_state)
         self.vectorizer_ = _vectorizer(WORD, terms)
         features = self.vectorizer_.fit_transform(train[0])
-        linear = _solver(len(train[0]), len(terms), len(classes), self.random_state)
-        with threadpool_limits(1, "blas"):  # so that the result does not depend on the thread count
-            linear.fit(
-                features,
-                train[1],
-                sample_weight=labelling.class_weights(self.class_weight, train[1])[train[1]],
-            )
-        self.weights_ = np.ascontiguousarray(linear.coef_.T, np.float32)  # [terms, classes], or one column
-        self.bias_ = linear.intercept_.astype(np.float32)
+        class_weights = labelling.class_weights(self.class_weight, train[1])
+        self.weights_, self.bias_ = fit_linear(features, train[1], class_weights, self.random_state)
         self.classes_, self.source_, self.temperature_ = classes, {}, 1.0
         if self.calibrate:
             rows = rows_to_fit(len(held[0]), len(classes))
@@ -81,9 +71,7 @@ class BaselineClassifier(TextModel):
         if not (texts := as_texts(texts)):
             return np.empty((0, len(self.classes_)))
         logits = (self.vectorizer_.transform(texts) @ self.weights_ + self.bias_).astype(np.float64)
-        if logits.shape[1] == 1:
-            logits = np.hstack([np.zeros_like(logits), logits])
-        return softmax(logits / self.temperature_, axis=1)
+        return softmax(labelling.per_class(logits) / self.temperature_, axis=1)
 
     def save(self, folder: Folder, *, overwrite: bool = False) -> None:
         """Write the weights as plain arrays, and the rest as JSON. Other files in `folder` are left."""
@@ -138,21 +126,3 @@ def _choose_terms(texts: list[str], most: int, seed: int) -> list[str]:
     if not terms:
         raise DataError("No text holds a word, so there is nothing to learn from. Check the text column.")
     return sorted(sorted(terms, key=counts.__getitem__, reverse=True)[:most])
-
-
-def _solver(rows: int, terms: int, classes: int, seed: int) -> Any:
-    exact = tfidf_baseline()["classifier"].set_params(solver="newton-cg")
-    if classes == 2 or max(rows, terms) * classes <= _MOST_EXACT_CELLS:
-        return exact
-    # One class against the rest needs no such table, and a million steps for each are enough.
-    passes = int(np.clip(1_000_000 // rows, 1, 10))
-    return SGDClassifier(
-        "log_loss",
-        alpha=1 / (exact.C * rows),
-        max_iter=passes,
-        tol=None,
-        learning_rate="constant",
-        eta0=1.0,
-        n_jobs=runtime.threads(),
-        random_state=seed,
-    )

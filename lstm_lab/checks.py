@@ -1,6 +1,7 @@
 """Checks for the fields of frozen settings classes. Each also stores its field as a plain Python value."""
 
 import math
+import os
 from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
@@ -25,10 +26,21 @@ def whole(settings: object, *names: str, least: int = 1, optional: bool = False)
     _require(settings, names, expected, lambda value: _is_whole(value, least), int)
 
 
-def positive(settings: object, *names: str) -> None:
+def positive(settings: object, *names: str, optional: bool = False) -> None:
+    names = tuple(name for name in names if not (optional and getattr(settings, name) is None))
     _require(
         settings, names, "a number above 0", lambda v: isinstance(v, Real) and 0 < float(v) < math.inf, float
     )
+
+
+def not_negative(settings: object, *names: str) -> None:
+    _require(
+        settings, names, "a number from 0", lambda v: isinstance(v, Real) and 0 <= float(v) < math.inf, float
+    )
+
+
+def paths_or_words(settings: object, name: str, expected: str) -> None:
+    _require(settings, (name,), expected, lambda value: isinstance(value, str | os.PathLike), os.fspath)
 
 
 def fractions(settings: object, *names: str) -> None:

@@ -1,32 +1,28 @@
 """The scikit-learn estimator: raw strings in, labels and probabilities out."""
 
 import secrets
-import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, fields
+from dataclasses import fields
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from lstm_lab.data.keys import without_twins
 from lstm_lab.errors import SettingError, StorageError
 from lstm_lab.estimator import Folder, TextModel, split_rows
-from lstm_lab.evaluation.calibration import fit_temperature, rows_to_fit
 from lstm_lab.models import folder as model_folder
-from lstm_lab.models.architecture import Architecture
 from lstm_lab.models.export import write_export
-from lstm_lab.text import TextSettings, Vectorizer
+from lstm_lab.text import TextSettings, Vectorizer, as_texts
 from lstm_lab.training import labels as labelling
-from lstm_lab.training.schedule import Schedule
+from lstm_lab.training.recipe import AUTO, PRESETS, Recipe
 
 if TYPE_CHECKING:
     from lstm_lab.training.runner import Runner
-
-Settings = TypeVar("Settings", TextSettings, Architecture, Schedule)
 
 
 class TextClassifier(TextModel):
@@ -35,13 +31,15 @@ class TextClassifier(TextModel):
     >>> model = TextClassifier(epochs=3).fit(texts, labels)
     >>> model.predict(["A fine film."])
 
+    Settings that are "auto" follow the size of the data. docs/api.md says more about each.
+
     Text
         lowercase, strip_tags, strip_urls, strip_punctuation, strip_digits: the cleaning. Punctuation and
             emoji that are kept become tokens of their own.
-        tokens: "word", "char" or "char_ngram", the last of `ngram_size` characters.
+        tokens: "word", "piece" (of a word, four characters long), "char" or "char_ngram" (of `ngram_size`).
         vocab_size: the most ids, counting padding and the unknown token.
         keep_unknown: whether tokens outside the vocabulary become the unknown token, or are dropped.
-        max_length, keep: longer texts keep this many tokens of their "start" or "end". None keeps all.
+        max_length, keep: longer texts keep this many tokens of their "start", their "end" or "both".
     Network
         cell: "lstm", "gru" or "rnn". units: each layer's width. bidirectional: also read backwards.
         pooling: "last", "max" or "mean" of the top layer's states. embedding_dim: a token vector's width.
@@ -50,8 +48,16 @@ class TextClassifier(TextModel):
         dense_units: widths of ReLU layers before the output.
         output: "sigmoid" (binary cross-entropy), "softmax" (categorical), or "auto" by the class count.
         build: instead of these, a function (vocab_size, n_classes) → Keras model from ids to probabilities.
+    Techniques
+        vectors: token vectors start from the "corpus", at "random", or from a GloVe, word2vec or fastText
+            text file. word_dropout: the share of tokens that each training step leaves out.
+        adversarial: how far each step first moves the token vectors, in the direction of most loss.
+        weight_averaging: an epoch's result is the mean of the weights that it went through.
+        self_training: unlabelled texts in each epoch, with guessed labels, for each labelled one.
+        ngram_shortcut: blend in a linear model of tokens and token pairs, as far as validation favours it.
     Training
-        optimizer: any Keras optimizer's name. learning_rate, batch_size, epochs: as in Keras.
+        optimizer: any Keras optimizer's name. learning_rate, epsilon, batch_size, epochs: as in Keras.
+        rate_schedule: "cosine" warms up and then falls to zero, or "constant". clip_norm: on all gradients.
         validation_fraction: the share held out when `fit` gets no validation data. 0 keeps the last epoch.
         monitor: the validation "accuracy", "macro_f1" or "loss" chooses the epoch that is kept.
         class_weight: rows count in the loss by 1 / their class's size ("balanced"), by the square root of
@@ -63,8 +69,9 @@ class TextClassifier(TextModel):
         random_state: the seed; None draws a new one. verbose: show a progress bar.
 
     After `fit`: classes_, vectorizer_, network_ (the Keras model), history_ (a row per epoch; its training
-    figures are running means with dropout on), best_epoch_ (from 1), engine_ (the path taken), and
-    temperature_ (what calibration divided the logits by).
+    figures are running means with dropout on), best_epoch_ (from 1), engine_ (the path taken),
+    fitted_settings_ (with what each "auto" became), shortcut_share_, and temperature_ (what calibration
+    divided the logits by).
     """
 
     def __init__(
@@ -74,12 +81,12 @@ class TextClassifier(TextModel):
         units: int | Sequence[int] = (64,),
         bidirectional: bool = True,
         pooling: str = "max",
-        embedding_dim: int = 64,
+        embedding_dim: int | str = AUTO,
         embedding_dropout: float = 0.0,
-        input_dropout: float = 0.0,
+        input_dropout: float | str = AUTO,
         recurrent_dropout: float = 0.0,
         dense_units: int | Sequence[int] = (),
-        dropout: float = 0.0,
+        dropout: float = 0.3,
         output: str = "auto",
         build: Callable[[int, int], Any] | None = None,
         lowercase: bool = TextSettings.lowercase,
@@ -87,18 +94,27 @@ class TextClassifier(TextModel):
         strip_urls: bool = TextSettings.strip_urls,
         strip_punctuation: bool = TextSettings.strip_punctuation,
         strip_digits: bool = TextSettings.strip_digits,
-        tokens: str = TextSettings.tokens,
+        tokens: str = AUTO,
         ngram_size: int = TextSettings.ngram_size,
-        vocab_size: int = TextSettings.vocab_size,
+        vocab_size: int = 40_000,
         keep_unknown: bool = TextSettings.keep_unknown,
-        max_length: int | None = TextSettings.max_length,
-        keep: str = TextSettings.keep,
+        max_length: int | None = 600,
+        keep: str = "both",
+        vectors: Folder = AUTO,
+        word_dropout: float = 0.1,
+        adversarial: float | str = AUTO,
+        weight_averaging: bool = True,
+        self_training: float | str = AUTO,
+        ngram_shortcut: bool | str = AUTO,
         optimizer: str = "adam",
-        learning_rate: float = 3e-3,
-        batch_size: int = 32,
-        epochs: int = 5,
+        learning_rate: float | str = AUTO,
+        rate_schedule: str = "cosine",
+        epsilon: float | str | None = AUTO,
+        clip_norm: float | None = 1.0,
+        batch_size: int | str = AUTO,
+        epochs: int | str = AUTO,
         validation_fraction: float = 0.1,
-        monitor: str = "accuracy",
+        monitor: str = "loss",
         early_stopping_patience: int | None = None,
         reduce_lr_patience: int | None = None,
         reduce_lr_factor: float = 0.5,
@@ -115,14 +131,23 @@ class TextClassifier(TextModel):
 
         def __getattr__(self, setting: str) -> Any: ...
 
+    @classmethod
+    def preset(cls, name: str, **changes: Any) -> Self:
+        """A named recipe. "thorough" is one recurrent network, trained long; give it unlabelled texts."""
+        if name not in PRESETS:
+            raise SettingError(f"The presets are {', '.join(map(repr, PRESETS))}; not {name!r}.")
+        return cls(**PRESETS[name]).set_params(**changes)
+
     def check_settings(self, n_classes: int = 2) -> None:
         """Refuse now the settings that `fit` would refuse later."""
-        if self.build is not None and not callable(self.build):
-            raise SettingError(f"build must be a Python function, not {self.build!r}.")
         self._seed()
-        self._settings(TextSettings)
-        self._settings(Architecture).output_units(n_classes)
-        self._settings(Schedule).make_optimizer()
+        recipe = Recipe.sized(vars(self))
+        recipe.architecture.output_units(n_classes)
+        recipe.schedule.make_optimizer()
+
+    def reads_unlabelled(self) -> bool:
+        """Whether these settings have a use for unlabelled texts."""
+        return bool(self.self_training) or self.vectors != "random"
 
     def fit(
         self,
@@ -131,58 +156,38 @@ class TextClassifier(TextModel):
         validation_data: tuple[Any, Any] | None = None,
         checkpoint_dir: Folder | None = None,
         title: str | None = None,
+        unlabelled: Any = (),
     ) -> Self:
         """Train, and keep the best epoch on `validation_data` (texts, labels) or a held-out share.
 
+        `unlabelled` texts of the same kind serve the vocabulary, `vectors` and `self_training`.
         With `checkpoint_dir`, the same call after an interruption continues from the last finished epoch.
         `title` labels the progress bar.
         """
-        text_settings, architecture = self._settings(TextSettings), self._settings(Architecture)
-        schedule = self._settings(Schedule)
+        Recipe.sized(vars(self))  # refuses bad settings before the texts are read
         seed = self._seed()
         classes, (train, validation) = split_rows(
             texts, labels, validation_data, self.validation_fraction, seed
         )
+        unlabelled = as_texts(() if unlabelled is None else unlabelled)
+        unlabelled = without_twins(unlabelled, validation[0]) if self.reads_unlabelled() else []
+        recipe = Recipe.sized(vars(self), train[0], len(unlabelled))
 
-        from lstm_lab.models import network as networks
-        from lstm_lab.training.loop import Rows, best_epoch, fit_network
-        from lstm_lab.training.runner import Runner, choose_path
+        from lstm_lab.fitting import Fitting
+        from lstm_lab.training.loop import best_epoch
 
-        optimizer = schedule.make_optimizer()
-        vectorizer = Vectorizer(**asdict(text_settings)).fit(train[0])
-        train_rows, validation_rows = (Rows(vectorizer.encode(rows), of) for rows, of in (train, validation))
-        with networks.seeded(seed):
-            if self.build is None:
-                network = networks.build_network(architecture, len(vectorizer.vocabulary), len(classes))
-            else:
-                network = networks.build_custom(self.build, len(vectorizer.vocabulary), len(classes))
-        width = None if self.build is None else self._fixed_width(network)
-        path = choose_path(network, engine_allowed=self.build is None and self.engine == "auto")
-        weights = (
-            labelling.class_weights(self.class_weight, train_rows.classes) if self.class_weight else None
+        fitting = Fitting(recipe, train, validation, unlabelled, seed)
+        history = fitting.train(
+            None if checkpoint_dir is None else Path(checkpoint_dir),
+            (title or "Training") if self.verbose else None,
         )
-        runner = Runner(network, path, optimizer, width, weights)
-        history = fit_network(
-            runner,
-            schedule,
-            train_rows,
-            validation_rows if validation[0] else None,
-            seed,
-            checkpoint_dir=None if checkpoint_dir is None else Path(checkpoint_dir),
-            title=(title or "Training") if self.verbose else None,
-        )
-        self.temperature_ = 1.0
-        if self.calibrate:
-            rows = rows_to_fit(len(validation[0]), len(classes))
-            temperature = fit_temperature(
-                runner.predict(validation_rows.sequences.take(rows)), validation_rows.classes[rows]
-            )
-            self.temperature_ = temperature if networks.divide_logits(network, temperature) else 1.0
+        self.shortcut_share_, self.temperature_ = fitting.finish(own_validation=validation_data is None)
         self.__dict__.pop("_runner", None)
-        self.classes_, self.vectorizer_, self.network_ = classes, vectorizer, network
-        self.padded_width_, self.source_ = width, {}
-        self.history_, self.best_epoch_ = pd.DataFrame(history), best_epoch(history, schedule.monitor)
-        self.engine_, self.fitted_settings_ = path, self._plain_settings() | {"random_state": seed}
+        self.classes_, self.vectorizer_, self.network_ = classes, fitting.vectorizer, fitting.network
+        self.padded_width_, self.engine_, self.source_ = fitting.width, fitting.path, {}
+        self.history_, self.best_epoch_ = pd.DataFrame(history), best_epoch(history, self.monitor)
+        self.fitted_settings_ = recipe.plain() | {"random_state": seed, "verbose": bool(self.verbose)}
+        self.automatic_ = list(recipe.automatic)
         return self
 
     def predict_proba(self, texts: Any) -> np.ndarray:
@@ -200,11 +205,13 @@ class TextClassifier(TextModel):
         history = self.history_.astype(object).where(self.history_.notna(), None)
         description = {
             "settings": self.fitted_settings_,
+            "automatic": self.automatic_,
             "classes": labelling.classes_to_json(self.classes_),
             "source": self.source_,
             "engine": self.engine_,
             "best_epoch": self.best_epoch_,
             "temperature": self.temperature_,
+            "shortcut_share": self.shortcut_share_,
             "padded_width": self.padded_width_,
             "history": history.to_dict("list"),
             "vocabulary": self.vectorizer_.vocabulary,
@@ -230,14 +237,17 @@ class TextClassifier(TextModel):
         saved = model_folder.read_description(folder, "network")
         settings = saved["settings"]
         settings |= {name: tuple(settings[name]) for name in ("units", "dense_units")}
-        model = cls(**settings | {"build": _unsaved_builder if settings["build"] else None})
+        given = settings | dict.fromkeys(saved["automatic"], AUTO)
+        model = cls(**given | {"build": _unsaved_builder if settings["build"] else None})
         model.network_ = model_folder.read_network(folder, saved)
-        model.vectorizer_ = Vectorizer(saved["vocabulary"], **asdict(model._settings(TextSettings)))
+        text = {field.name: settings[field.name] for field in fields(TextSettings)}
+        model.vectorizer_ = Vectorizer(saved["vocabulary"], **text)
         model.classes_, model.fitted_settings_ = labelling.classes_from_json(saved["classes"]), settings
         model.history_ = pd.DataFrame(saved["history"], dtype=float).astype({"epoch": int})
         model.engine_, model.best_epoch_ = saved["engine"], saved["best_epoch"]
         model.padded_width_, model.temperature_ = saved["padded_width"], saved["temperature"]
-        model.source_ = saved["source"]
+        model.source_, model.automatic_ = saved["source"], saved["automatic"]
+        model.shortcut_share_ = saved["shortcut_share"]
         return model
 
     @cached_property
@@ -250,18 +260,6 @@ class TextClassifier(TextModel):
             keep_masks(self.network_), choose_path(self.network_, allowed), width=self.padded_width_
         )
 
-    def _settings(self, kind: type[Settings]) -> Settings:
-        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
-
-    def _plain_settings(self) -> dict[str, Any]:
-        return {
-            **asdict(self._settings(Architecture)),
-            **asdict(self._settings(TextSettings)),
-            **asdict(self._settings(Schedule)),
-            "build": self.build is not None,
-            "verbose": bool(self.verbose),
-        }
-
     def _seed(self) -> int:
         if self.random_state is None:
             return secrets.randbits(32)
@@ -272,27 +270,6 @@ class TextClassifier(TextModel):
                 f"random_state must be a whole number from 0, or None, not {self.random_state!r}."
             )
         return int(self.random_state)
-
-    def _fixed_width(self, network: Any) -> int | None:
-        """A network that reads padding gets the same amount always, or a score would depend on its batch."""
-        from lstm_lab.models.network import reads_padding
-
-        if not reads_padding(network):
-            return None
-        width = network.inputs[0].shape[1] or self.max_length
-        if self.max_length is None or self.max_length > width:
-            raise SettingError(
-                f"The network from build takes {width} tokens: set max_length={width}."
-                if width
-                else "The network from build reads padding: embed with mask_zero=True, or set max_length."
-            )
-        if not network.inputs[0].shape[1]:
-            warnings.warn(
-                f"The network from build reads padding, so every text is padded to {width} tokens. "
-                "Recurrent and average-pooling layers skip it if the Embedding has mask_zero=True.",
-                stacklevel=3,
-            )
-        return width
 
     def set_params(self, **settings: Any) -> Self:
         self.__dict__.pop("_runner", None)  # `engine` may change

@@ -66,6 +66,16 @@ def load_tensorflow() -> Any:
     return tensorflow
 
 
+@contextmanager
+def dropout_rewound(layers: list[Any]) -> Iterator[None]:
+    """After this block, the layers draw the dropout masks again that they drew in it."""
+    states = [each for layer in layers for each in layer.variables if each.name == "seed_generator_state"]
+    before = [load_keras().ops.copy(state.value) for state in states]
+    yield
+    for state, value in zip(states, before, strict=True):
+        state.assign(value)
+
+
 def has_gpu() -> bool:
     keras = load_keras()
     if keras.backend.backend() == "torch":

@@ -16,9 +16,11 @@ import lstm_lab as lab
 from lstm_lab.errors import DataError, SettingError
 from lstm_lab.runtime import load_keras
 from lstm_lab.training.labels import as_labels, classes_from_json, classes_to_json, find_classes
-from lstm_lab.training.schedule import Schedule
+from lstm_lab.training.recipe import Recipe
+from lstm_lab.training.schedule import TECHNIQUES_OFF
 
 SMALL = {"units": 8, "embedding_dim": 8, "learning_rate": 0.03, "epochs": 4, "verbose": False}
+PLAIN = TECHNIQUES_OFF | {"input_dropout": 0.0, "dropout": 0.0, "monitor": "accuracy"}
 
 
 def small(**settings):
@@ -36,10 +38,7 @@ def test_it_learns_and_reports_what_it_did(model, reviews):
     assert model.classes_.tolist() == ["bad", "good", "plain"]
     assert model.engine_ == "cpu-engine"
     assert model.history_["epoch"].tolist() == [1, 2, 3, 4]
-    assert (
-        model.history_["validation_accuracy"].max()
-        == model.history_["validation_accuracy"][model.best_epoch_ - 1]
-    )
+    assert model.history_["validation_loss"].idxmin() == model.best_epoch_ - 1
 
 
 @pytest.mark.parametrize("engine", ["auto", "keras"])
@@ -86,7 +85,7 @@ def test_the_seed_alone_decides_the_result(reviews, monkeypatch):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"optimizer": "RMSprop"},
+        {"optimizer": "RMSprop", "input_dropout": 0.0},
         # Keras's recurrent layers also draw masks when they predict, so validating would shift their draws.
         {"optimizer": "adam", "input_dropout": 0.2, "validation_fraction": 0},
     ],
@@ -95,7 +94,8 @@ def test_both_engines_train_to_the_same_weights(changes, reviews):
     settings = {"epochs": 2, "learning_rate": 0.003, "dropout": 0.2, "pooling": "mean", **changes}
     data = reviews(90, ("good", "bad", "bad"))
     fast, stock = (
-        small(**settings, bidirectional=False, engine=engine).fit(*data) for engine in ("auto", "keras")
+        small(**settings, bidirectional=False, engine=engine).fit(*data, unlabelled=reviews(40, seed=1)[0])
+        for engine in ("auto", "keras")
     )
     assert stock.engine_ == "keras-cpu"
     for ours, theirs in zip(fast.network_.get_weights(), stock.network_.get_weights(), strict=True):
@@ -121,11 +121,14 @@ def test_every_keras_optimizer_has_a_name():
         "Lion",
         "Lamb",
     ):
-        assert type(small(optimizer=name.lower())._settings(Schedule).make_optimizer()).__name__ == name
+        schedule = Recipe.sized(small(optimizer=name.lower()).get_params()).schedule
+        assert type(schedule.make_optimizer()).__name__ == name
 
 
 def test_scikit_learn_can_search_over_it(reviews):
-    pipeline = make_pipeline(FunctionTransformer(lambda texts: [text.upper() for text in texts]), small())
+    pipeline = make_pipeline(
+        FunctionTransformer(lambda texts: [text.upper() for text in texts]), small(**PLAIN)
+    )
     search = GridSearchCV(pipeline, {"textclassifier__learning_rate": [1e-6, 0.05]}, cv=2, refit=False)
     assert search.fit(*reviews(240, (7, -1))).best_params_ == {"textclassifier__learning_rate": 0.05}
     assert clone(small(units=[3, 2])).units == [3, 2]
@@ -143,7 +146,7 @@ def test_class_weights_raise_the_rare_class():
         "bidirectional": False,
     }
     for rule, share in ((None, 0.1), ("sqrt", 0.25), ("balanced", 0.5)):
-        model = small(**settings, class_weight=rule).fit(texts, labels)
+        model = small(**PLAIN | settings, class_weight=rule).fit(texts, labels)
         assert model.predict_proba(["same"])[0, 1] == pytest.approx(share, abs=0.03)
 
 
@@ -154,7 +157,7 @@ def test_calibration_tames_an_overfitted_model_and_keeps_its_answers(reviews):
 
     settings = {"units": 32, "epochs": 1, "batch_size": 1, "learning_rate": 0.2}
     raw, calibrated = (
-        small(**settings, calibrate=flag).fit(*noisy(60, 0), validation_data=noisy(500, 1))
+        small(**PLAIN | settings, calibrate=flag).fit(*noisy(60, 0), validation_data=noisy(500, 1))
         for flag in (False, True)
     )
     texts, labels = noisy(1000, 2)
@@ -192,6 +195,10 @@ def test_labels_keep_their_kind(labels):
         ({"dropout": 1}, [0, 1, 1], SettingError, "below 1"),
         ({"epochs": 0}, [0, 1, 1], SettingError, "epochs must be"),
         ({"learning_rate": "1e-3"}, [0, 1, 1], SettingError, "above 0"),
+        ({"epochs": "aut"}, [0, 1, 1], SettingError, "epochs must be"),
+        ({"adversarial": -1}, [0, 1, 1], SettingError, "adversarial must be a number from 0"),
+        ({"adversarial": 0.1, "build": print}, [0, 1, 1], SettingError, "not from build="),
+        ({"vectors": "corpsu"}, [0, 1, 1], DataError, "'corpus', 'random' or a file"),
         ({"random_state": -1}, [0, 1, 1], SettingError, "random_state"),
     ],
 )

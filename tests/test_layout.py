@@ -9,8 +9,8 @@ import lstm_lab
 PACKAGE = Path(lstm_lab.__file__).parent
 ORDER = [
     "errors", "messages", "checks", "storage", "runtime", "notebook", "data", "text", "engine", "models",
-    "training", "evaluation", "estimator", "baseline", "classifier", "experiments", "studies", "reporting",
-    "tasks", "cli",
+    "training", "evaluation", "fitting", "estimator", "baseline", "classifier", "experiments", "studies",
+    "reporting", "tasks", "cli",
 ]  # fmt: skip
 
 

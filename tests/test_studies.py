@@ -77,11 +77,13 @@ def test_the_quick_size_changes_training_alone(make):
     ],
 )
 def test_the_full_size_is_the_published_model(make, weights, training):
-    from lstm_lab.models.architecture import Architecture
     from lstm_lab.models.network import build_network
+    from lstm_lab.training.recipe import Recipe
 
     model = make()
-    assert build_network(model._settings(Architecture), model.vocab_size, 2).count_params() == weights
+    recipe = Recipe.sized(model.get_params())
+    assert not recipe.automatic
+    assert build_network(recipe.architecture, model.vocab_size, 2).count_params() == weights
     assert (model.max_length, model.learning_rate, model.batch_size, model.epochs) == training
 
 

@@ -51,7 +51,9 @@ def train(
     encoding: Encoding = None,
     validation: Held = None,
     test: Held = None,
+    unlabelled: str | None = None,
     model: Literal["lstm", "baseline"] = "lstm",
+    preset: str | None = None,
     parameter: Annotated[list[tuple[str, str]] | None, Parameter(alias="-p")] = None,
     seed: int = 0,
     report: Path | None = None,
@@ -64,6 +66,10 @@ def train(
     ----------
     out
         The folder to save the model in.
+    unlabelled
+        A file or folder of more such texts, without labels, for the network to learn from.
+    preset
+        With thorough, train one recurrent network for longer.
     model
         With baseline, train and save the baseline alone.
     parameter
@@ -86,8 +92,10 @@ def train(
         encoding=encoding,
         validation=_share_or_path(validation),
         test=_share_or_path(test),
+        unlabelled=unlabelled,
         seed=seed,
         model=model,
+        preset=preset,
         report=report,
         overwrite=overwrite,
         **settings,

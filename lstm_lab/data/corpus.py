@@ -14,7 +14,7 @@ import pandas as pd
 from lstm_lab.data.duplicates import Duplicates, find_duplicates
 from lstm_lab.data.files.labels import class_order
 from lstm_lab.data.files.reading import Reading
-from lstm_lab.data.keys import KEY_COLUMN, text_keys
+from lstm_lab.data.keys import KEY_COLUMN, text_keys, without_twins
 from lstm_lab.data.splits import fold_numbers, holdout_by_key, linked_keys, random_generator
 from lstm_lab.errors import DataError, SettingError
 
@@ -98,9 +98,7 @@ class Corpus:
     @cached_property
     def unlabelled(self) -> list[str]:
         """Texts without labels, read on first use, less the twins of validation and test texts."""
-        texts = pd.Series(list(self.read_unlabelled()), dtype="str")
-        held_keys = np.concatenate([text_keys(self.validation["text"]), text_keys(self.test["text"])])
-        return texts[~pd.Index(text_keys(texts)).isin(held_keys)].tolist()
+        return without_twins(list(self.read_unlabelled()), [*self.validation["text"], *self.test["text"]])
 
     @cached_property
     def duplicates(self) -> Duplicates:

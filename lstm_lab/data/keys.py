@@ -6,6 +6,7 @@ import string
 import unicodedata
 from collections.abc import Iterable
 from hashlib import blake2b
+from itertools import compress
 
 import numpy as np
 
@@ -42,3 +43,10 @@ def text_keys(texts: Iterable[str]) -> np.ndarray:
     listed = texts.tolist() if hasattr(texts, "tolist") else texts
     digests = b"".join([blake2b(_essence(text), digest_size=8).digest() for text in listed])
     return np.frombuffer(digests, dtype="<u8")
+
+
+def without_twins(texts: list[str], held: Iterable[str]) -> list[str]:
+    """The texts that equal none of `held`."""
+    if not texts:
+        return []
+    return list(compress(texts, ~np.isin(text_keys(texts), text_keys(held))))

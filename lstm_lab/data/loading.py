@@ -1,17 +1,21 @@
 """One way in for named data sets and users' own files."""
 
 import os
+from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from numbers import Real
 
 from lstm_lab.data.corpus import Corpus
 from lstm_lab.data.files.columns import Column, Columns
+from lstm_lab.data.files.inputs import open_unlabelled
 from lstm_lab.data.files.labelled import Request
 from lstm_lab.data.files.sources import Source, path_of
 from lstm_lab.data.files.splitting import Held, load_files
 from lstm_lab.data.named import NAMES, load_named
 from lstm_lab.data.splits import VALIDATION_SHARE
 from lstm_lab.errors import DataError, SettingError
+from lstm_lab.messages import announce
 
 
 def load(
@@ -23,6 +27,7 @@ def load(
     encoding: str | None = None,
     validation: Held = None,
     test: Held = None,
+    unlabelled: Source | None = None,
     seed: int = 0,
     published_split: bool = False,
 ) -> Corpus:
@@ -30,7 +35,8 @@ def load(
 
     `test` is a share of all rows (0.2) and `validation` a share of the rest (0.12); either may be a file or a
     DataFrame instead. Columns go by name or by position from 1. Equal texts, and rows of one `group`, share
-    a split. How a file was read is announced on standard error and kept as `corpus.reading`.
+    a split. How a file was read is announced on standard error and kept as `corpus.reading`. `unlabelled` is
+    a file or folder of more such texts, without labels, for `corpus.unlabelled`.
 
     A named data set takes only `seed` and a `validation` share. For "disaster-tweets",
     `published_split=True` tests on the file's last fifth, as the study did, repeats and all.
@@ -44,7 +50,7 @@ def load(
     if name in NAMES:
         share = VALIDATION_SHARE if validation is None else validation
         if not isinstance(share, Real) or any(
-            each is not None for each in (text, label, group, encoding, test)
+            each is not None for each in (text, label, group, encoding, test, unlabelled)
         ):
             raise SettingError(
                 f"{name} is a named data set, with columns and a test split of its own. "
@@ -56,4 +62,13 @@ def load(
             f" Did you mean {match!r}?" for match in get_close_matches(name.lower(), NAMES, 1, 0.7)
         )
         raise DataError(f"No file or data set is called {name!r}.{hint} The names are {', '.join(NAMES)}.")
-    return load_files(source, Request(text, label, group, encoding), validation, test, seed)
+    corpus = load_files(source, Request(text, label, group, encoding), validation, test, seed)
+    return corpus if unlabelled is None else _with_unlabelled(corpus, unlabelled, encoding)
+
+
+def _with_unlabelled(corpus: Corpus, source: Source, encoding: str | None) -> Corpus:
+    assert corpus.reading
+    with open_unlabelled(source, encoding=encoding, trained_on=corpus.reading.columns) as rows:
+        announce(*rows.announcements())
+        texts = [text for chunk in rows for text in chunk.texts if text.strip()]
+    return replace(corpus, read_unlabelled=partial(list, texts))

@@ -11,7 +11,7 @@ from lstm_lab.engine.buffers import Floats, Indices, on_cache_line
 from lstm_lab.engine.cells import CELLS
 from lstm_lab.engine.encoder import Encoder, Memory, Noise, Tape
 from lstm_lab.engine.recurrent import Direction, Masks
-from lstm_lab.runtime import load_keras, load_tensorflow
+from lstm_lab.runtime import dropout_rewound, load_keras, load_tensorflow
 
 keras, tf = load_keras(), load_tensorflow()
 
@@ -22,7 +22,7 @@ class Step(NamedTuple):
     loss: float
     probabilities: Floats
     gradients: list[Any]  # in the order of `Engine.variables`
-    d_perturbation: Floats | None
+    tape: Tape
 
 
 class Engine:
@@ -42,7 +42,7 @@ class Engine:
                 self._layers.append([layer])
             elif isinstance(layer, keras.layers.Dropout) and not self._layers:
                 self._token_dropout = layer
-            elif isinstance(layer, keras.layers.Dropout | keras.layers.Dense):
+            elif isinstance(layer, keras.layers.Dropout | keras.layers.Dense | keras.layers.Concatenate):
                 self._head.append(layer)
             else:
                 self._pooling = _POOLINGS.get(type(layer).__name__, self._pooling)
@@ -51,26 +51,34 @@ class Engine:
         recurrent = [variable for cell in self._cells for variable in _weights(cell)]
         self.variables = [self._embeddings, *recurrent, *self._head_variables]
         self._pooled_spec = tf.TensorSpec([None, self._layers[-1][0].units * len(self._layers[-1])])
+        self._outputs_spec = tf.TensorSpec([None, self._head[-1].units])
 
-    def predict(self, ids: Indices, lengths: Indices) -> Floats:
-        return self._predict_head(self._encoder().predict(ids, lengths))[0]
+    def predict(self, ids: Indices, lengths: Indices, shortcut: Floats | None = None) -> Floats:
+        """`shortcut` is what the network's n-gram shortcut gives for these rows, if it has one."""
+        if shortcut is None:
+            shortcut = np.zeros((len(lengths), self._head[-1].units), np.float32)
+        return self._predict_head(self._encoder().predict(ids, lengths), shortcut)[0]
 
-    def train(self, ids: Indices, lengths: Indices, targets: Floats) -> tuple[float, float]:
+    def train(
+        self, ids: Indices, lengths: Indices, targets: Floats, distances: Floats | None = None
+    ) -> tuple[float, float]:
         """Take one optimizer step. Returns the loss and the accuracy before it."""
-        step = self.gradients(ids, lengths, targets, self.draw_noise(len(lengths), len(ids)))
-        embeddings, *others = (
-            step.gradients
-        )  # each argument of a call costs time, so the small ones are joined
-        self._update(embeddings, np.concatenate(others, axis=None))
+        step = self.gradients(ids, lengths, targets, self.draw_noise(len(lengths), len(ids)), distances)
+        embeddings, *others = step.gradients
+        self._update(embeddings, np.concatenate(others, axis=None))  # each argument of a call costs time
         if targets.shape[1] == 1:
-            return step.loss, float(((step.probabilities > 0.5) == targets).mean())
+            return step.loss, float(((step.probabilities > 0.5) == (targets > 0.5)).mean())
         return step.loss, float((step.probabilities.argmax(1) == targets.argmax(1)).mean())
 
-    def gradients(self, ids: Indices, lengths: Indices, targets: Floats, noise: Noise) -> Step:
-        tape = Tape(self._encoder(), ids, lengths, noise, self._memory)
+    def gradients(
+        self, ids: Indices, lengths: Indices, targets: Floats, noise: Noise, distances: Floats | None = None
+    ) -> Step:
+        """With `distances`, each row's word vectors first move that far in the direction of most loss."""
+        tape = Tape(self._encoder(), ids, lengths, noise, self._memory, by_row=distances is not None)
+        if distances is not None:
+            tape.perturb(self._rehearse_head(tape.pooled, targets)[0], distances)
         loss, probabilities, d_pooled, *d_head = self._train_head(tape.pooled, targets)
-        below = tape.backward(d_pooled)
-        return Step(float(loss), probabilities, [*below.weights, *d_head], below.perturbation)
+        return Step(float(loss), probabilities, [*tape.backward(d_pooled), *d_head], tape)
 
     def draw_noise(self, rows: int, tokens: int) -> Noise:
         """The dropout masks that the layers themselves would draw next."""
@@ -97,26 +105,35 @@ class Engine:
             layers.append([Direction(cell, own, number, below) for number, own in enumerate(weights)])
         return Encoder(_read(self._embeddings), layers, self._pooling)
 
-    def _run_head(self, values: Any, training: bool) -> Any:
+    def _run_head(self, values: Any, shortcut: Any, training: bool = False) -> Any:
         for layer in self._head:
-            values = layer(values, training=training)
+            joins = isinstance(layer, keras.layers.Concatenate)
+            values = layer([values, shortcut] if joins else values, training=training)
         return values
+
+    def _differentiate_head(self, pooled: Any, targets: Any) -> list[Any]:
+        with tf.GradientTape() as tape:
+            tape.watch(pooled)
+            probabilities = self._run_head(pooled, tf.zeros_like(targets), training=True)
+            loss = self._loss(targets, probabilities)
+        sources = [pooled, *(variable.value for variable in self._head_variables)]
+        return [loss, probabilities, *tape.gradient(loss, sources)]
 
     @cached_property
     def _predict_head(self) -> Callable[..., list[Floats]]:
-        return _graph(lambda pooled: [self._run_head(pooled, training=False)], [self._pooled_spec])
+        return _graph(lambda *inputs: [self._run_head(*inputs)], [self._pooled_spec, self._outputs_spec])
 
     @cached_property
     def _train_head(self) -> Callable[..., list[Floats]]:
-        def differentiate(pooled: Any, targets: Any) -> list[Any]:
-            with tf.GradientTape() as tape:
-                tape.watch(pooled)
-                probabilities = self._run_head(pooled, training=True)
-                loss = self._loss(targets, probabilities)
-            sources = [pooled, *(variable.value for variable in self._head_variables)]
-            return [loss, probabilities, *tape.gradient(loss, sources)]
+        return _graph(self._differentiate_head, [self._pooled_spec, self._outputs_spec])
 
-        return _graph(differentiate, [self._pooled_spec, tf.TensorSpec([None, self._head[-1].units])])
+    @cached_property
+    def _rehearse_head(self) -> Callable[..., list[Floats]]:
+        def d_pooled(pooled: Any, targets: Any) -> list[Any]:
+            with dropout_rewound(self._head):
+                return self._differentiate_head(pooled, targets)[2:3]
+
+        return _graph(d_pooled, [self._pooled_spec, self._outputs_spec])
 
     @cached_property
     def _draw_masks(self) -> Callable[..., list[Floats]]:

@@ -68,7 +68,7 @@ class Direction:
         return pack(self.kernel.T), pack(self.recurrent_kernel.T)
 
     def keras_gradients(self, gradient: Floats) -> list[Floats]:
-        """Split what `Pass.backward` returns into arrays shaped like Keras's three weights."""
+        """Split a `Pass.gradient` into arrays shaped like Keras's three weights."""
         gradient = narrow(gradient, self.cell.gates, self.units)
         kernel, recurrent_kernel = gradient[: len(self.kernel)], gradient[len(self.kernel) :][: self.units]
         if self.below:
@@ -78,18 +78,21 @@ class Direction:
 
 @dataclass
 class Pass:
-    """A direction at work on one shard. What `backward` needs stays in `kept`, under `name`."""
+    """A direction at work on one shard. What `backward` needs stays in `kept`, under `name`.
+
+    Each method borrows the `scratch` of the thread that calls it.
+    """
 
     weights: Direction
     layout: Layout
     masks: Masks
-    scratch: Buffers  # of the thread that runs the forward pass
-    kept: Buffers | None  # None when only predicting
+    kept: Buffers
+    training: bool
     name: tuple[int, int]
     read: Floats = field(init=False)  # [groups, picks, width] the inputs after dropout
     input_masks: Floats | None = field(init=False)
 
-    def project(self, inputs: Inputs) -> Floats:
+    def project(self, inputs: Inputs, scratch: Buffers) -> Floats:
         """The inputs times the kernel, plus the bias: a row for each entry of `inputs.picks`."""
         weights, self.inputs = self.weights, inputs
         count, columns = len(inputs.picks), weights.kernel.shape[1]
@@ -105,7 +108,7 @@ class Pass:
             self.read = self._kept("read", len(self.input_masks), count, len(weights.kernel))
             for mask, read in zip(self.input_masks, self.read, strict=True):
                 gather_scaled(inputs.vectors, inputs.picks, mask, inputs.owner, read)
-        table = self.scratch.empty("table", count, columns)
+        table = scratch.empty("table", count, columns)
         for read, part, panels in zip(
             self.read,
             _parts(columns, len(self.read)),
@@ -115,7 +118,7 @@ class Pass:
             multiply(read, weights.panels[panels], weights.bias[:1, part], table[:, part])
         return table
 
-    def scan(self, table: Floats, source: Indices | None, outputs: Floats) -> None:
+    def scan(self, table: Floats, source: Indices | None, outputs: Floats, scratch: Buffers) -> None:
         weights, layout, cell = self.weights, self.layout, self.weights.cell
         rows, width, order = len(layout.rows), weights.width, layout.orders[weights.number]
         self.source = order if source is None else source[order] if weights.number else source
@@ -123,18 +126,18 @@ class Pass:
             self.state_masks = np.ones((rows, 1, width), np.float32)
         else:
             self.state_masks = widen(self.masks.state[:, layout.rows], 1).transpose(1, 0, 2).copy()
-        stored = len(layout) if self.kept else rows
+        stored = len(layout) if self.training else rows
         self.previous = self._kept("previous", stored, self.state_masks.shape[1], width)
         self.saved = self._kept("saved", stored, cell.saved_rows, width)
         scan_forward(
             cell.code, layout.starts, table.reshape(-1, cell.gates, width), self.source, order,
             weights.recurrent_panels, weights.bias[1:], self.state_masks,
-            self.scratch.zeros("state", rows, 2, width), self.scratch.empty("u", rows, cell.gates, width),
+            scratch.zeros("state", rows, 2, width), scratch.empty("u", rows, cell.gates, width),
             self.previous, self.saved, outputs, weights.number,
         )  # fmt: skip
 
-    def backward(self, d_outputs: Floats, d_inputs: Floats, scratch: Buffers) -> Floats:
-        """Add to `d_inputs`, and return the gradients of kernel, recurrent kernel and biases, stacked."""
+    def backward(self, d_outputs: Floats, d_inputs: Floats, scratch: Buffers, learn: bool) -> None:
+        """Add to `d_inputs`. With `learn`, also stack the gradients of the three weights in `gradient`."""
         weights, layout, cell = self.weights, self.layout, self.weights.cell
         rows, width, (depth, columns) = len(layout.rows), weights.width, weights.kernel.shape
         panels, recurrent_panels = weights.transposed_panels
@@ -148,15 +151,9 @@ class Pass:
         )  # fmt: skip
         deltas = self.saved.reshape(len(layout), -1)
         d_x = deltas[:, :columns] if in_place else d_table.reshape(-1, columns)
-        d_u = deltas[:, cell.u_gradient_row * width :][:, :columns]
-
-        gradient = self._kept("gradient", depth + width + 2, columns)
-        gradient.fill(0.0)
-        for group, part in enumerate(_parts(columns, self.previous.shape[1])):
-            previous = self.previous[:, group]
-            add_weight_gradient(previous, d_u[:, part], gradient[depth:-2, part], gradient[-1:, part])
+        if learn:
+            self._weight_gradients(d_x, deltas[:, cell.u_gradient_row * width :][:, :columns])
         for group, part in enumerate(_parts(columns, len(self.read))):
-            add_weight_gradient(self.read[group], d_x[:, part], gradient[:depth, part], gradient[-2:-1, part])
             if self.input_masks is None:
                 multiply(d_x, panels, d_inputs, d_inputs)
             else:
@@ -165,10 +162,19 @@ class Pass:
                 scatter_scaled(
                     d_read, self.inputs.picks, self.input_masks[group], self.inputs.owner, d_inputs
                 )
-        return gradient
+
+    def _weight_gradients(self, d_x: Floats, d_u: Floats) -> None:
+        depth, columns = self.weights.kernel.shape
+        self.gradient = gradient = self._kept("gradient", depth + self.weights.width + 2, columns)
+        gradient.fill(0.0)
+        for group, part in enumerate(_parts(columns, self.previous.shape[1])):
+            previous = self.previous[:, group]
+            add_weight_gradient(previous, d_u[:, part], gradient[depth:-2, part], gradient[-1:, part])
+        for group, part in enumerate(_parts(columns, len(self.read))):
+            add_weight_gradient(self.read[group], d_x[:, part], gradient[:depth, part], gradient[-2:-1, part])
 
     def _kept(self, what: str, *shape: int) -> Floats:
-        return (self.kept or self.scratch).empty((what, self.name) if self.kept else what, *shape)
+        return self.kept.empty((what, self.name) if self.training else what, *shape)
 
 
 def _parts(size: int, count: int) -> list[slice]:

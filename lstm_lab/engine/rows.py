@@ -23,6 +23,15 @@ def scatter_scaled(values: Floats, index: Indices, scales: Floats, owner: Indice
 
 
 @kernel()
+def add_squares(values: Floats, owner: Indices, totals: Floats) -> None:
+    """totals[owner] += values ** 2"""
+    for i in range(len(owner)):
+        value, total = values[i], totals[owner[i]]
+        for j in range(len(total)):
+            total[j] += value[j] * value[j]
+
+
+@kernel()
 def pool_max(values: Floats, owner: Indices, best: Floats) -> None:
     for i in range(len(owner)):
         value, top = values[i], best[owner[i]]

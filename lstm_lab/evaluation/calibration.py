@@ -1,8 +1,10 @@
-"""Makes a stated confidence match how often the model is right."""
+"""What is fitted on held-out rows after training: how sure a model sounds, and how two are blended."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
+
+from lstm_lab.training.labels import log_probabilities
 
 _TEMPERATURES = (0.2, 20.0)
 FEWEST_ROWS = 20  # with fewer, the fit would add more error than it removes
@@ -19,7 +21,7 @@ def fit_temperature(probabilities: np.ndarray, classes: np.ndarray) -> float:
 
     `classes` are positions among the columns; rows marked -1 are of no known class, and are left out.
     """
-    logits = np.log(np.maximum(probabilities[classes >= 0], 1e-7))
+    logits = log_probabilities(probabilities[classes >= 0])
     classes = classes[classes >= 0]
     if len(classes) < FEWEST_ROWS:
         return 1.0
@@ -30,3 +32,19 @@ def fit_temperature(probabilities: np.ndarray, classes: np.ndarray) -> float:
         return -float((1 - doubt) * scaled[np.arange(len(classes)), classes].mean() + doubt * scaled.mean())
 
     return float(np.exp(minimize_scalar(loss, bounds=np.log(_TEMPERATURES), method="bounded").x))
+
+
+def fit_share(first: np.ndarray, second: np.ndarray, classes: np.ndarray) -> float:
+    """The second model's share in the sum of logits that has the least log loss on held-out rows.
+
+    It starts from a half, and moves only as far as the rows give reason to.
+    """
+    both, classes = np.stack([first, second])[:, classes >= 0], classes[classes >= 0]
+
+    def loss(logs: np.ndarray) -> float:
+        blended = log_softmax(np.tensordot(np.exp(logs) / 2, both, 1), axis=1)
+        doubt = (logs[0] - logs[1]) ** 2 + logs.mean() ** 2 / 2
+        return float(doubt - blended[np.arange(len(classes)), classes].sum())
+
+    voices = np.exp(minimize(loss, np.zeros(2), bounds=[(-6, 3)] * 2).x)
+    return float(voices[1] / voices.sum())

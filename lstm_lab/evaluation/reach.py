@@ -41,8 +41,8 @@ def gradient_reach(model: Any, texts: Iterable[str]) -> np.ndarray:
         batch = sequences.take(rows)
         # The least likely class has the gradient that saturation shrinks least.
         chosen = np.eye(outputs, dtype=np.float32)[engine.predict(batch.ids, batch.lengths).argmin(axis=1)]
-        nudge = Noise(perturbation=np.zeros((len(batch.ids), width), np.float32))
-        gradient = engine.gradients(batch.ids, batch.lengths, chosen, nudge).d_perturbation
+        each_token = Noise(token_masks=np.ones((len(batch.ids), width), np.float32))
+        gradient = engine.gradients(batch.ids, batch.lengths, chosen, each_token).tape.token_gradients()
         norms = np.linalg.norm(np.asarray(gradient, np.float64), axis=1)
         sizes += [row[::-1] / row[-1] for row in np.split(norms, np.cumsum(batch.lengths)[:-1]) if row[-1]]
     limit = int(np.median(sequences.lengths))

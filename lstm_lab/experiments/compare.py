@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import closing
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
 from importlib.util import find_spec
@@ -21,7 +22,7 @@ from lstm_lab.errors import DataError, SettingError, StorageError
 from lstm_lab.experiments.run import Run, holds_model, load_model
 from lstm_lab.experiments.runs import Runs
 from lstm_lab.experiments.store import Store, read_files
-from lstm_lab.experiments.trial import Outcome, Trial, fit, trial_key
+from lstm_lab.experiments.trial import Outcome, Trial, fit, reads_unlabelled, trial_key
 from lstm_lab.experiments.workers import Outcomes, in_processes, obtain
 from lstm_lab.messages import announce
 from lstm_lab.training.progress import end_bar, live_bar
@@ -163,6 +164,8 @@ def _train(
     scheduler: str | None,
 ) -> Outcomes:
     if scheduler and trials:
+        if any(reads_unlabelled(trial.estimator) for trial in trials):  # other machines cannot read our files
+            folds = [replace(fold, read_unlabelled=partial(list, fold.unlabelled)) for fold in folds]
         from lstm_lab.experiments.cluster import on_cluster
 
         outcomes = on_cluster(trials, folds, store, scheduler)

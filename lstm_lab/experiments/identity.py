@@ -180,8 +180,9 @@ def _imported(function: FunctionType, module: str, names: tuple[str, ...] | None
 def _with_file_state(text: str) -> Any:
     """A setting that names a file also stands for what the file holds."""
     try:
-        state = Path(text).stat() if len(text) < 1024 and Path(text).is_file() else None
-    except OSError:
+        path = Path(text).expanduser()
+        state = path.stat() if len(text) < 1024 and path.is_file() else None
+    except (OSError, RuntimeError):  # no valid path, or no such user's home
         state = None
     return ["file", text, state.st_size, state.st_mtime_ns] if state else text
 

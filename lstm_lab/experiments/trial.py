@@ -26,6 +26,7 @@ from lstm_lab.data import Corpus
 from lstm_lab.errors import DataError, StorageError
 from lstm_lab.experiments.identity import code_identity, describe, digest
 from lstm_lab.messages import announce
+from lstm_lab.text.strings import digest as text_digest
 
 FORMAT = 1
 RECORD = "run.json"
@@ -71,16 +72,23 @@ def trial_key(title: str, estimator: Any, seed: int, corpus: Corpus) -> str:
     except Exception as error:  # whatever a user's object raises on being inspected
         announce(f"{title} cannot be reused or resumed: its settings cannot all be compared ({error}).")
         settings = uuid.uuid4().hex
-    return digest([FORMAT, settings, seed, corpus.fingerprint, code_identity()])
+    unlabelled = text_digest(corpus.unlabelled) if reads_unlabelled(estimator) else None
+    return digest([FORMAT, settings, seed, corpus.fingerprint, unlabelled, code_identity()])
+
+
+def reads_unlabelled(estimator: Any) -> bool:
+    return isinstance(estimator, TextClassifier) and estimator.reads_unlabelled()
 
 
 def fit(trial: Trial, corpus: Corpus, checkpoint_dir: Path | None = None) -> Any:
     model = clone(trial.estimator)
-    offered = {
+    offered: dict[str, Any] = {
         "validation_data": (corpus.validation["text"].tolist(), corpus.validation["label"].to_numpy()),
         "checkpoint_dir": checkpoint_dir,
         "title": trial.title,
     }
+    if reads_unlabelled(model):
+        offered["unlabelled"] = corpus.unlabelled
     taken = {name: value for name, value in offered.items() if has_fit_parameter(model, name)}
     # BLAS sums in another order on more threads, and a worker's result must equal this process's.
     with threadpool_limits(None if isinstance(model, TextClassifier) else 1, "blas"):

@@ -10,7 +10,18 @@ from lstm_lab import __version__
 from lstm_lab.errors import StorageError
 from lstm_lab.storage import atomic_file, write_json
 
-FORMAT = 1
+FORMAT = 2
+_AS_FORMAT_1_TRAINED = {
+    "rate_schedule": "constant",
+    "epsilon": None,
+    "clip_norm": None,
+    "weight_averaging": False,
+    "word_dropout": 0.0,
+    "adversarial": 0.0,
+    "vectors": "random",
+    "self_training": 0.0,
+    "ngram_shortcut": False,
+}
 DESCRIPTION = "model.json"
 WEIGHTS = {"network": "network.keras", "baseline": "baseline.npz"}  # by the model's kind
 
@@ -64,6 +75,9 @@ def read_description(folder: Path, kind: str | None = None) -> dict[str, Any]:
         raise StorageError(f"{folder / DESCRIPTION} is damaged, or was not written by lstm_lab.") from error
     if kind not in (None, content["kind"]):
         raise StorageError(f"{folder} holds a {content['kind']}, not a {kind}. Open it with load_model.")
+    if version == 1 and content["kind"] == "network":
+        content["settings"] |= _AS_FORMAT_1_TRAINED
+        content |= {"automatic": [], "shortcut_share": 0.0}
     return content
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from lstm_lab.errors import SettingError
 from lstm_lab.models.architecture import CELL_LAYERS, Architecture
+from lstm_lab.models.ngrams import NGramModel
 from lstm_lab.runtime import load_keras
 
 keras = load_keras()
@@ -57,6 +58,17 @@ def build_network(architecture: Architecture, vocab_size: int, n_classes: int) -
     return keras.Model(ids, x, name=f"{architecture.cell}_classifier")
 
 
+def add_shortcut(network: Any, ngrams: NGramModel, share: float) -> Any:
+    """A trained network from `build_network`, with logits that are `share` the n-gram model's."""
+    ids, last = network.inputs[0], network.layers[-1]
+    output = keras.layers.Dense.from_config(last.get_config())
+    joined = keras.layers.Concatenate(name="with_shortcut")([last.input, ngrams.as_layer()(ids)])
+    blended = keras.Model(ids, output(joined), name=network.name)
+    kernel, bias = (weights * (1 - share) for weights in last.get_weights())
+    output.set_weights([np.vstack([kernel, share * np.eye(last.units)]), bias + share * ngrams.bias])
+    return blended
+
+
 def build_custom(build: Callable[[int, int], Any], vocab_size: int, n_classes: int) -> Any:
     """Call a user's builder, and check that its network gives one probability per class."""
     with _quiet_about_masks():
@@ -85,7 +97,27 @@ def load_network(path: Path) -> Any:
         return keep_masks(keras.saving.load_model(path, compile=False, safe_mode=True))
 
 
-def reads_padding(network: Any) -> bool:
+def fixed_width(network: Any, max_length: int | None) -> int | None:
+    """A network that reads padding gets the same amount always, or a score would depend on its batch."""
+    if not _reads_padding(network):
+        return None
+    width = network.inputs[0].shape[1] or max_length or 0
+    if max_length is None or max_length > width:
+        raise SettingError(
+            f"The network from build takes {width} tokens: set max_length={width}."
+            if width
+            else "The network from build reads padding: embed with mask_zero=True, or set max_length."
+        )
+    if not network.inputs[0].shape[1]:
+        warnings.warn(
+            f"The network from build reads padding, so every text is padded to {width} tokens. "
+            "Recurrent and average-pooling layers skip it if the Embedding has mask_zero=True.",
+            stacklevel=4,
+        )
+    return width
+
+
+def _reads_padding(network: Any) -> bool:
     """Whether a text's score changes with the number of zeros after it."""
     if network.inputs[0].shape[1]:
         return True
@@ -109,8 +141,8 @@ def cross_entropy(network: Any, class_weights: np.ndarray | None = None) -> Call
     def loss(targets: Any, probabilities: Any) -> Any:
         losses = of_rows(targets, probabilities)
         if class_weights is not None:
-            classes = ops.cast(targets[:, 0], "int32") if binary else ops.argmax(targets, axis=1)
-            losses = losses * ops.take(ops.convert_to_tensor(class_weights, "float32"), classes)
+            shares = ops.concatenate([1 - targets, targets], axis=1) if binary else targets
+            losses = losses * ops.sum(shares * ops.convert_to_tensor(class_weights, "float32"), axis=1)
         return ops.mean(losses)
 
     return loss

@@ -28,7 +28,10 @@ def write_report(trained: Trained, path: Path) -> None:
         classes=_class_rows(trained),
         errors=[(row, model.explain(row.text, row.prediction)) for row in errors.itertuples()],
         figures=_figures(trained),
-        settings={name: repr(value) for name, value in model.get_params().items()},
+        settings={
+            name: repr(value)
+            for name, value in getattr(model, "fitted_settings_", model.get_params()).items()
+        },
         version=__version__,
     )
     with atomic_file(path) as scratch:

@@ -64,6 +64,11 @@ class Trained:
             else:
                 lines.append(f"These rows cannot tell the {self.name} from the simpler baseline. {switch}")
             lines.append(repr(self.verdict))
+            if share := getattr(self.model, "shortcut_share_", 0):
+                lines.append(
+                    f"{share:.0%} of the {self.name}'s logits come from its n-gram shortcut, a linear model. "
+                    "For the recurrent layers alone, pass -p ngram_shortcut false."
+                )
             by_f1 = max(self.models, key=lambda name: self.validation[name].macro_f1)
             if self.validation[by_f1].macro_f1 > self.validation[self.verdict.leader].macro_f1:
                 lines.append(

@@ -9,7 +9,7 @@ import pandas as pd
 from lstm_lab.classifier import TextClassifier
 from lstm_lab.models.architecture import Architecture
 from lstm_lab.text import TextSettings
-from lstm_lab.training.schedule import Schedule
+from lstm_lab.training.schedule import TECHNIQUES_OFF, Schedule
 
 _GROUPS = {"text": TextSettings, "network": Architecture, "training": Schedule}
 _NOT_USED = "-"
@@ -34,6 +34,12 @@ def settings_table(models: Mapping[str, TextClassifier]) -> pd.DataFrame:
     return table[(table != _NOT_USED).any(axis=1)]
 
 
+def step_table(before: TextClassifier, after: TextClassifier) -> pd.DataFrame:
+    """The settings in which two models differ."""
+    table = pd.DataFrame({"before": before.get_params(), "after": after.get_params()}, dtype=object).map(str)
+    return table[table["before"] != table["after"]].drop("validation_fraction", errors="ignore")
+
+
 def _settings_in_use(model: TextClassifier) -> dict[tuple[str, str], str]:
     unused = {"validation_fraction"}  # a comparison brings its own validation rows
     if model.tokens != "char_ngram":
@@ -44,6 +50,7 @@ def _settings_in_use(model: TextClassifier) -> dict[tuple[str, str], str]:
         unused |= {"reduce_lr_patience", "reduce_lr_factor", "min_learning_rate"}
     if model.early_stopping_patience is None:
         unused |= {"early_stopping_patience"}
+    unused |= {name for name, off in TECHNIQUES_OFF.items() if getattr(model, name) == off}
     if model.build is not None:
         unused |= {"engine", *(field.name for field in fields(Architecture))}
     return {

@@ -9,6 +9,7 @@ from typing import Any
 from lstm_lab.classifier import TextClassifier
 from lstm_lab.notebook import plain_parameters
 from lstm_lab.runtime import load_keras
+from lstm_lab.training.schedule import TECHNIQUES_OFF
 
 Settings = dict[str, Any]
 
@@ -36,6 +37,7 @@ _COMMON: Settings = {
     "dropout": 0.0,
     "output": "auto",  # one sigmoid for the studies' two classes, and a softmax for data with more
     "build": None,
+    **TECHNIQUES_OFF,
     "optimizer": "adam",
     "validation_fraction": 0.12,
     "monitor": "accuracy",
@@ -100,6 +102,12 @@ def tweet_model(size: str = "full", **changes: Any) -> TextClassifier:
     training = {"learning_rate": 1e-3, "batch_size": 32, "epochs": 10}
     quick = {"learning_rate": 4e-3, "batch_size": 128, "epochs": 5}
     return _model(text | layers | training, quick, size, changes)
+
+
+def improved_model(size: str = "full", epochs: int | None = None) -> TextClassifier:
+    """No study's model, but the package's defaults. The quick size takes fewer and larger steps."""
+    quick: Settings = {"epochs": 3, "batch_size": 128, "learning_rate": 0.02} if size == "quick" else {}
+    return TextClassifier(**quick).set_params(**{} if epochs is None else {"epochs": epochs})
 
 
 def averaging_network(vocab_size: int, n_classes: int) -> Any:

@@ -1,6 +1,5 @@
 """Train a network beside the baseline, score both, and keep one with its report."""
 
-import math
 import tempfile
 import time
 from collections.abc import Mapping
@@ -16,6 +15,7 @@ from lstm_lab.data.files.splitting import Held
 from lstm_lab.errors import DataError, SettingError, StorageError
 from lstm_lab.estimator import Folder
 from lstm_lab.evaluation.scores import Scores
+from lstm_lab.experiments.trial import reads_unlabelled
 from lstm_lab.messages import announce
 from lstm_lab.models.folder import check_target
 from lstm_lab.notebook import check_names
@@ -37,8 +37,10 @@ def train(
     encoding: str | None = None,
     validation: Held = None,
     test: Held = None,
+    unlabelled: Source | None = None,
     seed: int = 0,
     model: str = "lstm",
+    preset: str | None = None,
     report: Folder | None = None,
     overwrite: bool = False,
     **settings: Any,
@@ -47,7 +49,7 @@ def train(
 
     `data` and the options up to `seed` are `load`'s; a Corpus is taken as it is. `model="baseline"` trains
     and saves the baseline alone. The report goes to `report`, by default `<out>-report.html`. `settings` are
-    TextClassifier's; those left out follow the data's size (`default_settings`).
+    TextClassifier's, and change its defaults or its `preset`.
 
     >>> trained = train("tickets.csv", "model", units=128)
     >>> trained.model.explain("My parcel never came.")
@@ -55,7 +57,7 @@ def train(
     check_setting_names(model, settings)
     folder, page = _targets(out, report, overwrite)
     reading: dict[str, Any] = {"text": text, "label": label, "group": group, "encoding": encoding}
-    reading |= {"validation": validation, "test": test}
+    reading |= {"validation": validation, "test": test, "unlabelled": unlabelled}
     if not isinstance(data, Corpus):
         data = load(data, seed=seed, **reading)
     elif given := [name for name, value in reading.items() if value is not None]:
@@ -65,13 +67,15 @@ def train(
             f"{data.name} leaves no {empty[0]} rows to score a model on. Add rows, or pass --{empty[0]} "
             "with a file or a larger share."
         )
-    models = _models(data, model, seed, settings)
+    models = _models(data, model, preset, seed, settings)
 
     source, seconds = describe_source(data), {}
     for name, each in reversed(models.items()):
         announce(f"Training the {'baseline' if name == BASELINE else name} on {len(data.train):,} rows.")
         started = time.perf_counter()
-        each.fit(data.train["text"], data.train["label"], (data.validation["text"], data.validation["label"]))
+        held = data.validation["text"], data.validation["label"]
+        more = {"unlabelled": data.unlabelled} if reads_unlabelled(each) else {}
+        each.fit(data.train["text"], data.train["label"], held, **more)
         each.source_, seconds[name] = source, time.perf_counter() - started
     if folder:  # first, so that nothing after this can lose the training
         next(iter(models.values())).save(folder, overwrite=overwrite)
@@ -86,21 +90,6 @@ def train(
     return trained
 
 
-def default_settings(rows: int) -> dict[str, Any]:
-    """A schedule for that many training rows: few need small batches and many epochs, many the reverse."""
-    batch_size = 16 if rows < 2000 else min(max(2 ** round(math.log2(rows / 500)), 32), 512)
-    steps = math.ceil(rows / batch_size)
-    dropout = 0.4 if rows < 100_000 else 0.0  # few rows are soon memorised
-    return {
-        "batch_size": batch_size,
-        "epochs": min(max(4000 // steps, 3), 40),
-        "early_stopping_patience": min(max(300 // steps, 2), 12),
-        "monitor": "macro_f1",
-        "embedding_dropout": dropout,
-        "dropout": dropout,
-    }
-
-
 def check_setting_names(model: str, settings: Mapping[str, Any]) -> None:
     if model not in _KINDS:
         raise SettingError(f"model is 'lstm' or 'baseline', not {model!r}.")
@@ -110,14 +99,20 @@ def check_setting_names(model: str, settings: Mapping[str, Any]) -> None:
     check_names(settings, sorted(known), f"the {model} model")
 
 
-def _models(corpus: Corpus, kind: str, seed: int, settings: Mapping[str, Any]) -> dict[str, Any]:
+def _models(
+    corpus: Corpus, kind: str, preset: str | None, seed: int, settings: Mapping[str, Any]
+) -> dict[str, Any]:
     """Unfitted and checked, with the one to save first."""
     models: dict[str, Any] = {}
     if kind == "lstm":
-        network = TextClassifier(random_state=seed, **default_settings(len(corpus.train)))
-        network.set_params(**settings).check_settings(corpus.train["label"].nunique())
+        network = TextClassifier() if preset is None else TextClassifier.preset(preset)
+        network.set_params(**{"random_state": seed, **settings}).check_settings(
+            corpus.train["label"].nunique()
+        )
         models["Network" if network.build else network.cell.upper()] = network
         settings = {"class_weight": network.class_weight, "calibrate": network.calibrate}
+    elif preset is not None:
+        raise SettingError("The baseline has no presets. Leave out --preset, or --model baseline.")
     models[BASELINE] = BaselineClassifier(random_state=seed).set_params(**settings)
     models[BASELINE].check_settings()
     return models

@@ -22,6 +22,8 @@ _ENTITIES: list[Rule] = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", '"'), ("&amp;"
 _PUNCTUATION = r"[^\pL\pM\pN ']"  # symbols and emoji too
 _QUOTE_MARKS = r"'+ +'+|(^| )'+|'+( |$)"  # an apostrophe inside a word stays there
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]\pM*"
+CONTINUES = "##"  # starts each piece of a word after the first; cleaning leaves no such token
+_PIECES: list[Rule] = [("[^ ]{4}", rf"\0 {CONTINUES}"), (f" {CONTINUES}( |$)", " ")]
 
 
 def clean(strings: Any, settings: TextSettings) -> Any:
@@ -34,7 +36,10 @@ def clean(strings: Any, settings: TextSettings) -> Any:
 def split(cleaned: Any, settings: TextSettings) -> Any:
     """A ragged tensor with a row of tokens for each cleaned string."""
     tf = load_tensorflow()
-    if settings.tokens == "word":
+    if settings.tokens == "piece":
+        for pattern, replacement in _PIECES:
+            cleaned = tf.strings.regex_replace(cleaned, pattern, replacement)
+    if settings.of_words:
         return tf.strings.split(cleaned)
     characters = tf.strings.unicode_split(cleaned, "UTF-8")
     if settings.tokens == "char":
@@ -53,8 +58,8 @@ def _rules(settings: TextSettings) -> list[Rule]:
         rules.append((r"\pN+", " "))
     if settings.strip_punctuation:
         rules += [(_PUNCTUATION + "+", " "), (_QUOTE_MARKS, " ")]
-    elif settings.tokens == "word":
+    elif settings.of_words:
         rules += [(_PUNCTUATION, r" \0 "), (_QUOTE_MARKS, " ' ")]
     # Words are split at any run of spaces; where a space is a token itself, runs become one.
-    rules.append((_UNSPACED, r" \0 ") if settings.tokens == "word" else ("  +", " "))
+    rules.append((_UNSPACED, r" \0 ") if settings.of_words else ("  +", " "))
     return rules

@@ -28,6 +28,20 @@ class Sequences:
     def _starts(self) -> NDArray[np.int64]:
         return np.cumsum(self.lengths, dtype=np.int64) - self.lengths
 
+    @property
+    def places(self) -> NDArray[np.int64]:
+        """Each token's position in its row."""
+        return np.arange(len(self.ids)) - np.repeat(self._starts, self.lengths)
+
+    def __add__(self, other: "Sequences") -> "Sequences":
+        return Sequences(np.concatenate([self.ids, other.ids]), np.concatenate([self.lengths, other.lengths]))
+
+    def without(self, dropped: NDArray[np.bool_]) -> "Sequences":
+        """Less the marked tokens. A row that would lose all of its tokens loses none."""
+        emptied = np.logical_and.reduceat(dropped, self._starts)
+        kept = ~dropped | np.repeat(emptied, self.lengths)
+        return Sequences(self.ids[kept], np.add.reduceat(kept, self._starts, dtype=np.int32))
+
     def take(self, rows: np.ndarray) -> "Sequences":
         lengths = self.lengths[rows]
         shift = np.repeat(self._starts[rows] - (np.cumsum(lengths, dtype=np.int64) - lengths), lengths)

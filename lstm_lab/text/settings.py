@@ -21,11 +21,16 @@ class TextSettings:
     max_length: int | None = 500
     keep: str = "end"
 
+    @property
+    def of_words(self) -> bool:
+        """Whether spaces part the tokens, and are not tokens themselves."""
+        return self.tokens in ("word", "piece")
+
     def __post_init__(self) -> None:
         checks.flags(self, "lowercase", "strip_tags", "strip_urls", "strip_punctuation", "strip_digits")
         checks.flags(self, "keep_unknown")
-        checks.one_of(self, "tokens", "word", "char", "char_ngram")
-        checks.one_of(self, "keep", "start", "end")
+        checks.one_of(self, "tokens", "word", "piece", "char", "char_ngram")
+        checks.one_of(self, "keep", "start", "end", "both")
         checks.whole(self, "ngram_size")
         checks.whole(self, "vocab_size", least=3)
         checks.whole(self, "max_length", optional=True)

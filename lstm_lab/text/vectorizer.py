@@ -62,8 +62,8 @@ class Vectorizer:
     def decode(self, ids: Iterable[int]) -> str:
         """The cleaned text that one row of ids stands for."""
         tokens = [self.vocabulary[number] for number in ids if number != PADDING]
-        if self.settings.tokens == "word":
-            return " ".join(tokens)
+        if self.settings.of_words:
+            return " ".join(tokens).replace(f" {cleaning.CONTINUES}", "")
         unknown = RESERVED_TOKENS[UNKNOWN]  # n-grams overlap, so each after the first adds one character
         return "".join(tokens[:1] + [token if token == unknown else token[-1] for token in tokens[1:]])
 
@@ -105,13 +105,19 @@ class _Lookup:
         if not settings.keep_unknown:
             ids = tf.ragged.boolean_mask(ids, ids != UNKNOWN)
         starts, ends = ids.row_starts(), ids.row_limits()
-        if settings.max_length and settings.keep == "start":
-            ends = tf.minimum(ends, starts + settings.max_length)
-        elif settings.max_length:
-            starts = tf.maximum(starts, ends - settings.max_length)
         spare = tf.size(ids.values, tf.int64)  # the place of one extra unknown token, for empty rows
         empty = starts == ends
-        places = tf.ragged.range(tf.where(empty, spare, starts), tf.where(empty, spare + 1, ends))
+        starts, ends = tf.where(empty, spare, starts), tf.where(empty, spare + 1, ends)
+        if limit := settings.max_length:
+            head = {"start": limit, "both": limit // 3, "end": 0}[settings.keep]
+            cut = tf.minimum(ends, starts + head)
+            resumed = tf.maximum(cut, ends - (limit - head))
+            parts = tf.ragged.range(
+                *(tf.reshape(tf.stack(pair, 1), [-1]) for pair in ((starts, resumed), (cut, ends)))
+            )
+            places = tf.RaggedTensor.from_row_splits(parts.values, parts.row_splits[::2], validate=False)
+        else:
+            places = tf.ragged.range(starts, ends)
         return places.with_values(tf.gather(tf.concat([ids.values, [UNKNOWN]], 0), places.values))
 
     def encode(self, texts: list[str]) -> Sequences:

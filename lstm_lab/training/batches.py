@@ -1,8 +1,16 @@
 """Which rows are computed together."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+
+from lstm_lab.text import Sequences
+
+
+class Rows(NamedTuple):
+    sequences: Sequences
+    classes: np.ndarray  # each row's class number; -1 for a class that training does not have
 
 
 def shuffled_batches(rows: int, batch_size: int, seed: int, epoch: int) -> list[np.ndarray]:

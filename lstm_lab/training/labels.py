@@ -7,6 +7,8 @@ import pandas as pd
 
 from lstm_lab.errors import DataError, StorageError
 
+_SMALLEST_PROBABILITY = 1e-7  # as in Keras's losses
+
 
 def as_labels(labels: Any, count: int) -> np.ndarray:
     if isinstance(labels, str | bytes) or not np.iterable(labels):
@@ -45,6 +47,15 @@ def class_weights(rule: str | None, numbers: np.ndarray) -> np.ndarray:
     counts = np.bincount(numbers)
     weights = counts ** -{None: 0.0, "sqrt": 0.5, "balanced": 1.0}[rule]
     return weights / np.average(weights, weights=counts)
+
+
+def per_class(logits: np.ndarray) -> np.ndarray:
+    """A column for each class, also where one logit stands for the second of two."""
+    return np.hstack([np.zeros_like(logits), logits]) if logits.shape[1] == 1 else logits
+
+
+def log_probabilities(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(probabilities, _SMALLEST_PROBABILITY))
 
 
 def classes_to_json(classes: np.ndarray) -> dict[str, Any]:

@@ -3,29 +3,36 @@
 import hashlib
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from types import SimpleNamespace
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import f1_score
 
-from lstm_lab.errors import TrainingDiverged
 from lstm_lab.runtime import load_keras
-from lstm_lab.text import Sequences
-from lstm_lab.training.batches import shuffled_batches
+from lstm_lab.training.batches import Rows
 from lstm_lab.training.checkpoint import Checkpoint, Progress
+from lstm_lab.training.epoch import require_finite, train_epoch
+from lstm_lab.training.labels import log_probabilities
 from lstm_lab.training.progress import ProgressBar
 from lstm_lab.training.runner import Runner
 from lstm_lab.training.schedule import Schedule
+from lstm_lab.training.self_training import SelfTraining
 
 History = list[dict[str, float]]
-_SMALLEST_PROBABILITY = 1e-7  # as in Keras's losses
-
-
-class Rows(NamedTuple):
-    sequences: Sequences
-    classes: np.ndarray  # each row's class number; -1 for a class that training does not have
+_COLUMNS = (
+    "epoch",
+    "loss",
+    "accuracy",
+    "validation_loss",
+    "validation_accuracy",
+    "validation_macro_f1",
+    "learning_rate",
+    "seconds",
+)
 
 
 def fit_network(
@@ -35,6 +42,7 @@ def fit_network(
     validation: Rows | None,
     seed: int,
     *,
+    self_training: SelfTraining | None = None,
     checkpoint_dir: Path | None = None,
     title: str | None = None,
 ) -> History:
@@ -42,18 +50,30 @@ def fit_network(
     network, optimizer = runner.network, runner.optimizer
     checkpoint, progress = None, Progress()
     if checkpoint_dir is not None:
-        key = _run_key(runner, schedule, [train, validation or train], seed)
+        unlabelled = [Rows(self_training.texts, np.empty(0))] if self_training else []
+        key = _run_key(runner, schedule, [train, validation or train, *unlabelled], seed)
         checkpoint = Checkpoint(checkpoint_dir, key, [*network.variables, *optimizer.variables])
         progress = checkpoint.restore()
     history = progress.history
 
-    steps = math.ceil(len(train.classes) / schedule.batch_size)
+    steps = math.ceil(
+        (len(train.classes) + (self_training.rows if self_training else 0)) / schedule.batch_size
+    )
     with ProgressBar(title, schedule.epochs, steps, finished_epochs=len(history)) as bar:
         while len(history) < schedule.epochs and not _out_of_patience(history, schedule):
+            started, epoch, guesses = time.perf_counter(), len(history) + 1, None
+            if self_training:
+                with _holding(network, progress.best_weights):
+                    guesses = self_training.guesses(runner, epoch, schedule.epochs)
             optimizer.learning_rate = learning_rate(history, schedule)
-            history.append(_run_epoch(runner, schedule, train, validation, seed, len(history) + 1, bar))
-            if best_epoch(history, schedule.monitor) == len(history):
-                progress.best_weights = network.get_weights()
+            passed = train_epoch(runner, schedule, train, guesses, seed, epoch, bar.advance)
+            with _holding(network, passed.weights) if schedule.weight_averaging else nullcontext():
+                scores = _score(runner, validation, epoch) if validation else (math.nan,) * 3
+            rate, seconds = float(f"{optimizer.learning_rate.numpy():.6g}"), time.perf_counter() - started
+            figures = epoch, passed.loss, passed.accuracy, *scores, rate, seconds
+            history.append(dict(zip(_COLUMNS, figures, strict=True)))
+            if best_epoch(history, schedule.monitor) == epoch:
+                progress.best_weights = passed.weights
             if checkpoint:
                 checkpoint.write(progress)
             bar.report(history[-1])
@@ -93,50 +113,23 @@ def _out_of_patience(history: History, schedule: Schedule) -> bool:
     return bool(patience and history and len(history) - best_epoch(history, schedule.monitor) >= patience)
 
 
-def _run_epoch(
-    runner: Runner,
-    schedule: Schedule,
-    train: Rows,
-    validation: Rows | None,
-    seed: int,
-    epoch: int,
-    bar: ProgressBar,
-) -> dict[str, float]:
-    started = time.perf_counter()
-    totals = np.zeros(2)
-    for rows in shuffled_batches(len(train.classes), schedule.batch_size, seed, epoch):
-        totals += np.multiply(runner.train(train.sequences.take(rows), train.classes[rows]), len(rows))
-        _require_finite(totals, epoch)
-        bar.advance()
-    for weights in runner.network.trainable_weights:
-        _require_finite(weights.numpy(), epoch)
-    loss, accuracy = totals / len(train.classes)
-    scores = _score(runner, validation, epoch) if validation else (math.nan,) * 3
-    return {
-        "epoch": epoch,
-        "loss": float(loss),
-        "accuracy": float(accuracy),
-        **dict(zip(("validation_loss", "validation_accuracy", "validation_macro_f1"), scores, strict=True)),
-        "learning_rate": float(f"{float(runner.optimizer.learning_rate.numpy()):.6g}"),
-        "seconds": time.perf_counter() - started,
-    }
+@contextmanager
+def _holding(network: Any, weights: list[np.ndarray]) -> Iterator[None]:
+    """Training goes on from the weights that it had before this block."""
+    before = network.get_weights()
+    network.set_weights(weights or before)
+    yield
+    network.set_weights(before)
 
 
 def _score(runner: Runner, rows: Rows, epoch: int) -> tuple[float, float, float]:
     probabilities = runner.predict(rows.sequences)
-    _require_finite(probabilities, epoch)
+    require_finite(probabilities, epoch)
     of_truth = probabilities[np.arange(len(probabilities)), rows.classes] * (rows.classes >= 0)
-    loss = -np.log(np.maximum(of_truth, _SMALLEST_PROBABILITY)).mean()
+    loss = -log_probabilities(of_truth).mean()
     predicted = probabilities.argmax(1)
     macro_f1 = f1_score(rows.classes, predicted, average="macro", zero_division=0)
     return float(loss), float((predicted == rows.classes).mean()), float(macro_f1)
-
-
-def _require_finite(values: np.ndarray, epoch: int) -> None:
-    if not np.isfinite(values).all():
-        raise TrainingDiverged(
-            f"Training diverged in epoch {epoch}: its numbers overflowed. Lower learning_rate."
-        )
 
 
 def _run_key(runner: Runner, schedule: Schedule, splits: list[Rows], seed: int) -> str:

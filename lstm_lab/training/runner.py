@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from lstm_lab.models.network import cross_entropy
+from lstm_lab.models.ngrams import NGramModel
 from lstm_lab.runtime import has_gpu, load_keras
 from lstm_lab.text import Sequences
+from lstm_lab.training.ngrams import ngram_logits
 
 ENGINE_PATH = "cpu-engine"
 
@@ -25,6 +27,8 @@ class Runner:
     def __post_init__(self) -> None:
         loss = cross_entropy(self.network, self.class_weights)
         self._outputs = self.network.outputs[0].shape[-1]
+        self.n_classes = max(self._outputs, 2)
+        self._shortcut = NGramModel.inside(self.network) if self.path == ENGINE_PATH else None
         self._steps: Any
         if self.path == ENGINE_PATH:
             from lstm_lab.engine.bridge import Engine
@@ -37,14 +41,20 @@ class Runner:
         if self.optimizer is not None:
             self.optimizer.build(self.network.trainable_variables)
 
-    def train(self, batch: Sequences, classes: np.ndarray) -> tuple[float, float]:
-        """One optimizer step on rows whose class numbers are given. Returns their loss and accuracy."""
-        columns = np.arange(self._outputs) if self._outputs > 1 else np.array([1])
-        return self._steps.train(batch.ids, batch.lengths, (classes[:, None] == columns).astype(np.float32))
+    def train(self, batch: Sequences, targets: np.ndarray, push: float = 0.0) -> tuple[float, float]:
+        """One optimizer step towards [rows, classes] probabilities. Returns the loss and the accuracy.
+
+        With `push`, an adversary first moves the word vectors, by about that distance for each token.
+        """
+        distances = (push * np.sqrt(batch.lengths)).astype(np.float32) if push else None
+        return self._steps.train(batch.ids, batch.lengths, targets[:, -self._outputs :], distances)
 
     def predict(self, rows: Sequences) -> np.ndarray:
         """[rows, classes] probabilities, for a sigmoid too."""
-        scores = self._steps.predict(rows.ids, rows.lengths) if len(rows) else np.empty((0, self._outputs))
+        if not len(rows):
+            return np.empty((0, self.n_classes))
+        shortcut = [ngram_logits(self._shortcut, rows)] if self._shortcut else []
+        scores = self._steps.predict(rows.ids, rows.lengths, *shortcut)
         scores = scores.astype(np.float64)
         return (
             np.hstack([1 - scores, scores]) if self._outputs == 1 else scores / scores.sum(1, keepdims=True)

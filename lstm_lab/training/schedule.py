@@ -1,12 +1,28 @@
 """The settings that fix how a network is trained."""
 
+import inspect
+import math
 from dataclasses import dataclass
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from lstm_lab import checks
 from lstm_lab.errors import SettingError
 from lstm_lab.runtime import load_keras
+
+_WARM_UP, _ADVERSARY_GROWS = 0.05, 0.3  # shares of training
+TECHNIQUES_OFF: dict[str, Any] = {
+    "rate_schedule": "constant",
+    "epsilon": None,
+    "clip_norm": None,
+    "weight_averaging": False,
+    "word_dropout": 0.0,
+    "vectors": "random",
+    "adversarial": 0.0,
+    "self_training": 0.0,
+    "ngram_shortcut": False,
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +42,15 @@ class Schedule:
     class_weight: str | None
     calibrate: bool
     engine: str
+    rate_schedule: str
+    epsilon: float | None
+    clip_norm: float | None
+    weight_averaging: bool
+    word_dropout: float
+    adversarial: float
+    vectors: str
+    self_training: float
+    ngram_shortcut: bool
 
     def __post_init__(self) -> None:
         checks.positive(self, "learning_rate", "reduce_lr_factor")
@@ -34,8 +59,25 @@ class Schedule:
         checks.fractions(self, "reduce_lr_factor", "min_learning_rate", "validation_fraction")
         checks.one_of(self, "monitor", "accuracy", "macro_f1", "loss")
         checks.one_of(self, "class_weight", None, "sqrt", "balanced")
-        checks.flags(self, "calibrate")
+        checks.flags(self, "calibrate", "weight_averaging", "ngram_shortcut")
+        checks.one_of(self, "rate_schedule", "constant", "cosine")
+        checks.positive(self, "epsilon", "clip_norm", optional=True)
+        checks.fractions(self, "word_dropout")
+        checks.not_negative(self, "adversarial", "self_training")
+        checks.paths_or_words(self, "vectors", "'corpus', 'random' or a file's path")
         checks.one_of(self, "engine", "auto", "keras")
+
+    @property
+    def vector_file(self) -> Path | None:
+        return None if self.vectors in ("corpus", "random") else Path(self.vectors).expanduser()
+
+    def rate_share(self, progress: float) -> float:
+        """The share of the learning rate that applies when this much of training, from 0 to 1, is done."""
+        return min(progress / _WARM_UP, (1 + math.cos(math.pi * progress)) / 2)
+
+    def push(self, progress: float) -> float:
+        """The adversary starts weak: at full strength it would keep an untrained network from learning."""
+        return self.adversarial * min(1, progress / _ADVERSARY_GROWS)
 
     def make_optimizer(self) -> Any:
         optimizers = load_keras().optimizers
@@ -50,4 +92,7 @@ class Schedule:
             raise SettingError(
                 f"optimizer must name a Keras optimizer, not {self.optimizer!r}. Try {', '.join(hint)}."
             )
-        return known[name](learning_rate=self.learning_rate)
+        options = {"learning_rate": self.learning_rate, "global_clipnorm": self.clip_norm}
+        if self.epsilon and "epsilon" in inspect.signature(known[name]).parameters:
+            options["epsilon"] = self.epsilon
+        return known[name](**options)

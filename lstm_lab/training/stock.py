@@ -7,6 +7,7 @@ import numpy as np
 
 from lstm_lab.runtime import load_keras
 from lstm_lab.text import Sequences
+from lstm_lab.training.adversary import Adversary
 from lstm_lab.training.batches import padding_groups
 
 keras = load_keras()
@@ -21,14 +22,26 @@ _MOST_PADDING = 8
 class InParts(keras.Model):  # type: ignore[name-defined]
     """Runs a network on several padded matrices of different widths as one batch."""
 
-    def __init__(self, network: Any) -> None:
+    def __init__(self, network: Any, loss: Any) -> None:
         super().__init__(name="in_parts")
         self.network = network
+        self._adversary = Adversary(network, loss)
         self.built = True
 
     def call(self, parts: tuple[Any, ...], training: bool = False) -> Any:
-        outputs = [self.network(part, training=training) for part in parts]
+        outputs = [
+            self._adversary(**part) if isinstance(part, dict) else self.network(part, training=training)
+            for part in parts
+        ]
         return outputs[0] if len(outputs) == 1 else keras.ops.concatenate(outputs)
+
+
+def accuracy(targets: Any, probabilities: Any) -> Any:
+    """Keras's own would count every soft target of a sigmoid as missed."""
+    ops = keras.ops
+    if probabilities.shape[-1] == 1:
+        return ops.cast(ops.equal(targets > 0.5, probabilities > 0.5), "float32")
+    return keras.metrics.categorical_accuracy(targets, probabilities)
 
 
 def _sum_sparse_gradients(optimizer: Any) -> None:
@@ -49,20 +62,25 @@ class Stock:
     """The engine's counterpart. `width` is the fixed padded width of a network that reads its padding."""
 
     def __init__(self, network: Any, loss: Any, optimizer: Any = None, width: int | None = None) -> None:
-        self._model, self._width = InParts(network), width
+        self._model, self._width = InParts(network, loss), width
         if optimizer is not None:
             _sum_sparse_gradients(optimizer)
         # XLA would compile again for each batch's width, and cannot call cuDNN.
-        self._model.compile(optimizer, loss, metrics=["accuracy"], jit_compile=False)
+        self._model.compile(optimizer, loss, metrics=[accuracy], jit_compile=False)
         self._outputs = network.outputs[0].shape[-1]
 
-    def train(self, ids: np.ndarray, lengths: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
+    def train(
+        self, ids: np.ndarray, lengths: np.ndarray, targets: np.ndarray, distances: np.ndarray | None = None
+    ) -> tuple[float, float]:
         """Take one optimizer step. Returns the loss and the accuracy before it."""
         batch, groups = Sequences(ids, lengths), [np.arange(len(lengths))]
         most_cells = max(_TRAINING_CELLS, _MOST_PADDING * len(ids))
         if len(lengths) * int(lengths.max()) > most_cells and not self._width:
             groups = list(padding_groups(lengths, len(ids)))  # few parts: each new count is traced anew
-        parts = tuple(batch.take(rows).padded(self._width) for rows in groups)
+        parts: tuple[Any, ...] = tuple(batch.take(rows).padded(self._width) for rows in groups)
+        if distances is not None:
+            pairs = zip(parts, groups, strict=True)
+            parts = tuple(Adversary.inputs(part, targets[rows], distances[rows]) for part, rows in pairs)
         logs = self._model.train_on_batch(parts, targets[np.concatenate(groups)], return_dict=True)
         return logs["loss"], logs["accuracy"]
 

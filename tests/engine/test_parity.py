@@ -9,6 +9,8 @@ from lstm_lab.engine.bridge import Engine, tf
 from lstm_lab.engine.encoder import Noise
 from lstm_lab.models.architecture import Architecture
 from lstm_lab.models.network import build_network, cross_entropy, seeded
+from lstm_lab.runtime import dropout_rewound
+from lstm_lab.training.adversary import Adversary
 
 VOCABULARY = 40
 TOLERANCE = 1e-4
@@ -45,18 +47,24 @@ def assert_close(actual, expected, what):
     assert np.abs(actual - expected).max() <= TOLERANCE * np.abs(expected).max(), what
 
 
-def assert_parity(network, ids, lengths, targets, noise=None, extra=(), compiled=False):
+def assert_parity(network, ids, lengths, targets, noise=None, extra=(), compiled=False, distances=None):
     """Both sides start from the same generator states, so they draw the same dropout masks."""
     loss = cross_entropy(network)
     engine = Engine(network, loss)
     before = [variable.numpy() for variable in network.variables]
-    step = engine.gradients(ids, lengths, targets, noise or engine.draw_noise(len(lengths), len(ids)))
+    step = engine.gradients(
+        ids, lengths, targets, noise or engine.draw_noise(len(lengths), len(ids)), distances
+    )
     for variable, value in zip(network.variables, before, strict=True):
         variable.assign(value)
 
     def stock():
         with tf.GradientTape() as tape:
-            probabilities = network(pad(ids, lengths), training=True)
+            if distances is None:
+                probabilities = network(pad(ids, lengths), training=True)
+            else:
+                inputs = Adversary.inputs(pad(ids, lengths), targets, distances)
+                probabilities = Adversary(network, loss)(**tf.nest.map_structure(tf.constant, inputs))
             value = loss(targets, probabilities)
         return value, probabilities, tape.gradient(value, [*engine.variables, *extra])
 
@@ -119,15 +127,39 @@ def test_many_shards_and_wide_layers_match_keras():
     assert_close(engine.predict(ids, lengths), network(pad(ids, lengths)), "prediction")
 
 
-@pytest.mark.parametrize("bidirectional", [False, True])
-def test_token_masks_and_perturbation_match_keras(bidirectional, monkeypatch):
-    network, ids, lengths, targets = make(1, [5, 1, 9, 4], embedding_dropout=0.3, bidirectional=bidirectional)
-    masks = Engine(network, None).draw_noise(len(lengths), len(ids)).token_masks
+def fix_token_masks(network, lengths, monkeypatch, shift=0.0):
+    """Keras draws these masks over the padding too, so both sides get the same ones by hand."""
+    masks = Engine(network, None).draw_noise(len(lengths), lengths.sum()).token_masks
     assert set(np.unique(masks)) == {0, np.float32(1 / 0.7)}
-    perturbation = np.random.default_rng(1).normal(0, 0.1, masks.shape).astype(np.float32)
-    shift = tf.Variable(pad(perturbation, lengths))
     dropout = network.get_layer("embedding_dropout")
     monkeypatch.setattr(dropout, "call", lambda x, training=False: (x + shift) * pad(masks, lengths))
-    noise = Noise(token_masks=masks, perturbation=perturbation)
+    return Noise(token_masks=masks)
+
+
+@pytest.mark.parametrize("bidirectional", [False, True])
+def test_token_masks_and_each_tokens_gradient_match_keras(bidirectional, monkeypatch):
+    network, ids, lengths, targets = make(1, [5, 1, 9, 4], embedding_dropout=0.3, bidirectional=bidirectional)
+    shift = tf.Variable(np.zeros((4, 9, 6), np.float32))
+    noise = fix_token_masks(network, lengths, monkeypatch, shift)
     _, step, _, (expected,) = assert_parity(network, ids, lengths, targets, noise, extra=[shift])
-    assert_close(pad(step.d_perturbation, lengths), expected, "perturbation")
+    assert_close(pad(step.tape.token_gradients(), lengths), expected, "tokens")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"bidirectional": True, "pooling": "max", "input_dropout": 0.3, "dropout": 0.3, "units": 96},
+        {"cell": "gru", "units": (8, 5), "recurrent_dropout": 0.2, "dense_units": 4},
+        {"cell": "rnn", "pooling": "mean", "embedding_dropout": 0.3},
+    ],
+)
+def test_the_adversary_matches_keras_and_raises_the_loss(settings, monkeypatch):
+    rng = np.random.default_rng(0)
+    network, ids, lengths, _ = make(2, rng.integers(1, 12, 70), classes=3, **settings)
+    targets = rng.dirichlet(np.ones(3), 70).astype(np.float32)
+    noise = fix_token_masks(network, lengths, monkeypatch) if "embedding_dropout" in settings else None
+    with dropout_rewound(network.layers):
+        _, plain, *_ = assert_parity(network, ids, lengths, targets, noise)
+    distances = rng.uniform(0.2, 0.6, 70).astype(np.float32)
+    _, pushed, *_ = assert_parity(network, ids, lengths, targets, noise, distances=distances)
+    assert pushed.loss > plain.loss + 0.005

@@ -50,9 +50,10 @@ def test_one_long_text_does_not_multiply_by_the_batch_size():
 
 
 def test_fading_gradients_become_zero_and_never_denormal():
-    lengths, noise = np.array([2000], np.int32), Noise(perturbation=np.zeros((2000, 8), np.float32))
+    lengths, noise = np.array([2000], np.int32), Noise(token_masks=np.ones((2000, 8), np.float32))
     tape = Tape(encoder(0.1), np.ones(2000, np.int32), lengths, noise, Memory())
-    sizes = np.abs(tape.backward(np.ones_like(tape.pooled)).perturbation)
+    tape.backward(np.ones_like(tape.pooled))
+    sizes = np.abs(tape.token_gradients())
     assert sizes[0].max() == 0 < sizes[-1].min()
     assert sizes[sizes > 0].min() >= np.finfo(np.float32).tiny
 

@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from lstm_lab.classifier import TextClassifier
 from lstm_lab.data import Corpus
 from lstm_lab.errors import TrainingDiverged
+from lstm_lab.training.schedule import TECHNIQUES_OFF
 
 MOODS = {"glum": "dull", "happy": "great"}
 FILLER = ["the", "kettle", "sang", "while", "our", "cat", "slept", "under", "a", "chair"]
@@ -66,7 +67,7 @@ class Guesser(ClassifierMixin, BaseEstimator):
 
 def small_network(**changes):
     settings = {"units": 4, "embedding_dim": 4, "bidirectional": False, "epochs": 3, "learning_rate": 0.03}
-    return TextClassifier(**settings | {"dropout": 0.2, "input_dropout": 0.2} | changes)
+    return TextClassifier(**TECHNIQUES_OFF | settings | {"dropout": 0.2, "input_dropout": 0.2} | changes)
 
 
 def fits(log):

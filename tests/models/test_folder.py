@@ -13,6 +13,7 @@ from lstm_lab import BaselineClassifier, TextClassifier, load_model
 from lstm_lab.errors import SettingError, StorageError
 from lstm_lab.models import folder as model_folder
 from lstm_lab.runtime import load_keras
+from lstm_lab.training.schedule import TECHNIQUES_OFF
 
 AWKWARD = ["red\u2028fox owl", "wait\x85what", "żółw 猫", ""]
 SMALL = {"embedding_dim": 4, "epochs": 1, "verbose": False}
@@ -101,8 +102,8 @@ def test_a_crash_while_replacing_leaves_a_whole_model(model, saved, monkeypatch,
     [
         ("network.keras", lambda content: content[:-9], "missing or damaged"),
         ("model.json", lambda content: content[:-9], "damaged"),
-        ("model.json", lambda content: content.replace(b"superb", b"supurb"), "damaged"),
-        ("model.json", lambda content: content.replace(b'format": 1', b'format": 99'), "format 99, newer"),
+        ("model.json", lambda content: content.replace(b"plot", b"plod"), "damaged"),
+        ("model.json", lambda content: content.replace(b'format": 2', b'format": 99'), "format 99, newer"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(saved, name, change, message):
@@ -122,6 +123,12 @@ def test_a_model_of_each_format_still_opens(version, kind):
     loaded = load_model(folder / kind)
     assert np.allclose(loaded.predict_proba(expected["texts"]), expected[kind], atol=1e-5)
     assert loaded.source_["columns"]["text"] == ["message"]
+
+
+def test_a_format_1_network_keeps_the_settings_that_it_was_trained_with():
+    settings = TextClassifier.load(Path(__file__).parent / "format_1" / "network").get_params()
+    assert settings.items() >= TECHNIQUES_OFF.items()
+    assert (settings["tokens"], settings["keep"]) == ("word", "end")
 
 
 def test_one_kind_of_model_replaces_the_other(model, saved, reviews):

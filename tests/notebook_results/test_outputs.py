@@ -20,6 +20,7 @@ FIGURES = {
     "03_optimizer_grid": "heat_map accuracy_curves loss_curves best_curves scores",
     "04_categorical_vs_binary": "learning_curves confusion scores",
     "05_disaster_tweets": "learning_curves scores cross_validation",
+    "06_best_lstm": "accuracy_against_time",
 }
 # Test accuracy. Chance is 0.5 on reviews and 0.57 on tweets; 05 must pass on tweets and on snippets.
 FLOORS = {
@@ -30,7 +31,8 @@ FLOORS = {
         "TF-IDF": 0.82,
     },
     "04_categorical_vs_binary": {"softmax": 0.74, "sigmoid": 0.74, "TF-IDF": 0.84},
-    "05_disaster_tweets": {"LSTM": 0.67, "Averaging": 0.67, "TF-IDF": 0.71},
+    "05_disaster_tweets": {"LSTM": 0.67, "Averaging": 0.67, "Improved": 0.73, "TF-IDF": 0.71},
+    "06_best_lstm": {"4. Unlabelled texts": 0.8, "TF-IDF": 0.8},
 }
 
 
@@ -64,6 +66,11 @@ def test_the_grid_has_the_published_rates_and_the_lowest_lags(optimizer):
     accuracy = results("03_optimizer_grid")["validation_accuracy"]
     high, _, low = (accuracy[f"optimizer={optimizer}, learning_rate={rate:g}"] for rate in (1e-3, 1e-4, 1e-5))
     assert high > low + 0.1
+
+
+def test_the_top_of_the_ladder_is_well_above_its_foot():
+    accuracy = results("06_best_lstm")["validation_accuracy"]
+    assert accuracy["4. Unlabelled texts"] > accuracy["Tutorial LSTM"] + 0.08
 
 
 def test_the_two_heads_score_alike():

@@ -42,7 +42,7 @@ def test_each_kind_of_token_decodes_to_its_text(kind, tokens):
     assert [fitted.decode(row) for row in rows] == [*fitted.clean(["Żó  łw!"]), "a", "[UNK]"]
 
 
-@pytest.mark.parametrize("keep", ["start", "end"])
+@pytest.mark.parametrize("keep", ["start", "end", "both"])
 @pytest.mark.parametrize("keep_unknown", [True, False])
 def test_encoding_matches_plain_python(keep, keep_unknown, monkeypatch):
     monkeypatch.setattr(strings, "_CHUNK_CHARACTERS", 500)
@@ -57,9 +57,17 @@ def test_encoding_matches_plain_python(keep, keep_unknown, monkeypatch):
     encoded = fitted.encode(texts)
     for position, row in enumerate(rows):
         ids = [words.index(word) + 2 if word in words else 1 for word in row if keep_unknown or word in words]
-        assert encoded[position].tolist() == ((ids[:6] if keep == "start" else ids[-6:]) or [UNKNOWN])
+        kept = {"start": ids[:6], "end": ids[-6:], "both": ids[:2] + ids[2:][-4:]}[keep]
+        assert encoded[position].tolist() == (kept or [UNKNOWN])
     order = rng.permutation(300)[:40]
     assert np.array_equal(encoded.take(order).padded(8), encoded.padded(8)[order])
+
+
+def test_long_words_are_cut_into_pieces_that_decode_to_them():
+    text = "flood flooding ## fire don't"
+    fitted = Vectorizer(tokens="piece").fit([text])
+    assert fitted.tokenize([text]) == [["floo", "##d", "floo", "##ding", "#", "#", "fire", "don'", "##t"]]
+    assert fitted.decode(fitted.encode([text])[0]) == "flood flooding # # fire don't"
 
 
 def test_a_grid_encodes_each_split_once(reviews, monkeypatch):

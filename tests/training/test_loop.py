@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -7,8 +9,10 @@ from lstm_lab.runtime import load_keras
 from lstm_lab.training import loop, progress, runner, stock
 from lstm_lab.training.batches import shuffled_batches
 from lstm_lab.training.checkpoint import FILE_NAME
+from lstm_lab.training.schedule import TECHNIQUES_OFF
 
 SMALL = {"units": 8, "embedding_dim": 8, "bidirectional": False, "calibrate": False, "verbose": False}
+PLAIN = SMALL | TECHNIQUES_OFF
 
 
 class Interrupted(BaseException):
@@ -43,7 +47,7 @@ def test_every_epoch_and_seed_has_its_own_plain_shuffle():
 def test_the_rate_drops_on_a_plateau_and_patience_ends_the_run(reviews, monkeypatch):
     weights = script_validation(monkeypatch, [0.5, 0.3, 0.4, 0.4, 0.4, 0.4, 0.4, 0.1])
     model = TextClassifier(
-        **SMALL, epochs=8, learning_rate=0.01, reduce_lr_patience=2, min_learning_rate=0.004,
+        **PLAIN, epochs=8, learning_rate=0.01, reduce_lr_patience=2, min_learning_rate=0.004,
         early_stopping_patience=5,
     ).fit(*reviews(60))  # fmt: skip
     assert model.history_["learning_rate"].tolist() == [0.01] * 4 + [0.005] * 2 + [0.004]
@@ -55,14 +59,16 @@ def test_the_rate_drops_on_a_plateau_and_patience_ends_the_run(reviews, monkeypa
 def test_an_interrupted_run_ends_as_an_unbroken_one(engine, reviews, monkeypatch, tmp_path):
     noise = {"dropout": 0.2, "input_dropout": 0.2, "recurrent_dropout": 0.2, "embedding_dropout": 0.2}
     model = TextClassifier(**SMALL, **noise, cell="rnn", epochs=4, reduce_lr_patience=1, engine=engine)
+    model.set_params(ngram_shortcut=False)
+    fit = partial(model.fit, *reviews(60), unlabelled=reviews(90, seed=1)[0])
     losses = [0.5, 0.3, 0.4, 0.6]
     unbroken = script_validation(monkeypatch, losses)
-    history = model.fit(*reviews(60)).history_
+    history = fit().history_
     script_validation(monkeypatch, losses, interrupt_at=4)
     with pytest.raises(Interrupted):
-        model.fit(*reviews(60), checkpoint_dir=tmp_path)
+        fit(checkpoint_dir=tmp_path)
     resumed = script_validation(monkeypatch, losses)
-    model.fit(*reviews(60), checkpoint_dir=tmp_path)
+    fit(checkpoint_dir=tmp_path)
     assert list(resumed) == [4]
     assert same(resumed[4], unbroken[4])
     assert model.best_epoch_ == 2
@@ -73,7 +79,7 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(engine, reviews, monkeypatch
 def test_a_damaged_or_foreign_checkpoint_is_not_resumed(reviews, monkeypatch, tmp_path):
     def epochs_trained(data_seed=0, **settings):
         trained = script_validation(monkeypatch, [0.5])
-        TextClassifier(**SMALL, epochs=1, **settings).fit(
+        TextClassifier(**PLAIN, epochs=1, **settings).fit(
             *reviews(40, seed=data_seed), checkpoint_dir=tmp_path
         )
         return len(trained)
@@ -86,7 +92,7 @@ def test_a_damaged_or_foreign_checkpoint_is_not_resumed(reviews, monkeypatch, tm
 
 def test_divergence_is_an_error(reviews):
     with pytest.raises(TrainingDiverged, match="Lower learning_rate"):
-        TextClassifier(**SMALL, dense_units=(8, 8), optimizer="sgd", learning_rate=1e30).fit(*reviews(100))
+        TextClassifier(**PLAIN, dense_units=(8, 8), optimizer="sgd", learning_rate=1e30).fit(*reviews(100))
 
 
 def test_keras_gets_right_padded_rows_and_no_giant_batch(reviews, monkeypatch):
@@ -99,7 +105,7 @@ def test_keras_gets_right_padded_rows_and_no_giant_batch(reviews, monkeypatch):
     texts, labels = reviews(64)
     texts[:3] = ["", "?!", "plot " * 100_000]
     settings = {"max_length": None, "strip_punctuation": True, "batch_size": 64, "validation_fraction": 0}
-    TextClassifier(**SMALL, **settings, epochs=1, engine="keras").fit(texts, labels)
+    TextClassifier(**PLAIN, **settings, epochs=1, engine="keras").fit(texts, labels)
     (parts,) = seen
     assert sum(len(part) for part in parts) == 64
     assert sum(part.size for part in parts) < 101_000
@@ -136,7 +142,7 @@ def test_with_a_gpu_the_record_says_whether_cudnn_can_run(settings, path, review
 
     monkeypatch.setattr(runner, "has_gpu", lambda: True)
     monkeypatch.setattr(stock.Stock, "train", lambda *_: (1.0, 1.0))
-    model = TextClassifier(**SMALL | settings, epochs=1, validation_fraction=0).fit(*reviews(8))
+    model = TextClassifier(**PLAIN | settings, epochs=1, validation_fraction=0).fit(*reviews(8))
     assert model.engine_ == path
     if path == "keras-cudnn":  # Keras's own check must agree
         monkeypatch.setattr(rnn, "_is_gpu_available", lambda: True)

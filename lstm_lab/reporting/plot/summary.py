@@ -1,12 +1,13 @@
 """Figures that set all the models of a comparison side by side."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from lstm_lab.errors import SettingError
 from lstm_lab.experiments import Runs
@@ -83,4 +84,41 @@ def scores(
     panel.set(ylim=(len(names) - 0.4, -0.6), xmargin=0.12)
     as_percent(panel.xaxis)
     figure.legend(list(key.values()), list(key), loc="outside lower center", ncols=3)
+    return figure
+
+
+@styled
+def accuracy_against_time(
+    runs: Runs,
+    steps: Sequence[str] = (),
+    published: Mapping[str, float] | None = None,
+    published_label: str = "published",
+) -> Figure:
+    """Test accuracy, with 95% intervals, against the seconds of one fit. A line joins the models in `steps`.
+
+    Published accuracies have no time, so each is a level line.
+    """
+    table = runs.table().loc[runs.finished()]
+    table["seconds"] = table["seconds"].clip(lower=0.1)
+    figure = new_figure(f"Accuracy against training time: {runs.dataset}", 9.5, 4.8)
+    panel = figure.subplots()
+    climb = table.loc[[name for name in steps if name in table.index]]
+    panel.plot(climb["seconds"], climb["test_accuracy"], color=GREY, linewidth=1, zorder=1)
+    key: dict[str, Any] = {}
+    for name, colour in colours(table.index).items():
+        seconds, accuracy, low, high = table.loc[name, ["seconds", "test_accuracy", "test_low", "test_high"]]
+        line = "o-" if name in steps else "s-"
+        (key[f"{name}: {accuracy:.1%}"],) = panel.plot(
+            [seconds] * 3, [low, accuracy, high], line, markevery=[1], color=colour
+        )
+    for name, accuracy in (published or {}).items():
+        key[published_label] = panel.axhline(accuracy, color=GREY, linestyle=":", linewidth=1)
+        place: dict[str, Any] = {"xycoords": panel.get_yaxis_transform(), "textcoords": "offset points"}
+        panel.annotate(f"{name}: {accuracy:.1%}", (0, accuracy), (4, 3), color=GREY, fontsize=9, **place)
+    panel.set(xscale="log", xlabel="seconds from raw text to a trained model", ylabel="test accuracy")
+    panel.margins(0.1, 0.08)
+    panel.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+    panel.xaxis.set_major_formatter("{x:,g}")
+    as_percent(panel.yaxis)
+    figure.legend(list(key.values()), list(key), loc="outside right center")
     return figure

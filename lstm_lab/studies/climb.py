@@ -1,0 +1,105 @@
+"""The climb from a tutorial's LSTM to the best one, one technique at a time."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+
+from lstm_lab.classifier import TextClassifier
+from lstm_lab.data import Corpus, load
+from lstm_lab.data.named import NAMES
+from lstm_lab.experiments import Runs
+from lstm_lab.studies.corpora import REVIEWS, at_most
+from lstm_lab.studies.display import Remarks
+from lstm_lab.studies.models import grid_model
+from lstm_lab.training.schedule import TECHNIQUES_OFF
+
+BEST = "4. Unlabelled texts"
+# Test accuracy on IMDB as others report it. docs/accuracy.md names the sources.
+REPORTED = {
+    "the grid study's best": 0.8662,
+    "NB-SVM with word pairs": 0.912,
+    "DistilBERT, fine-tuned": 0.928,
+}
+_QUICK_ROWS, _QUICK_UNLABELLED = (1_500, 1_000, 1_000), 6_000
+_FULL_VALIDATION = 0.04  # the recipe is fixed, so these rows only choose an epoch and calibrate
+_QUICK = {"tokens": "word", "vocab_size": 10_000, "max_length": 300, "embedding_dim": 128, "units": (32,)}
+_EPOCHS = {"quick": (2, 3, 4, 4, 4), "full": (10, 3, 3, 4, None)}  # by step; None leaves the preset's
+_NEGATIONS = [
+    ("This film is good.", "This film is not good."),
+    ("This film is bad.", "This film is not bad."),
+    ("I would recommend it.", "I would never recommend it."),
+    ("The story is boring.", "The story is never boring."),
+    ("I enjoyed the acting.", "I can't say that I enjoyed the acting."),
+    ("It was a waste of time.", "It was far from a waste of time."),
+]
+
+
+def ladder_corpus(size: str = "full", dataset: str | None = None) -> Corpus:
+    """All of IMDB. The quick size keeps 1,500 labels, and takes other training rows as unlabelled texts."""
+    name = dataset or REVIEWS[size]
+    whole = load(name, validation=_FULL_VALIDATION if size == "full" and name == "imdb" else None)
+    if size == "full":
+        return whole
+    corpus = at_most(whole, *_QUICK_ROWS)
+    rest = whole.train["text"][~whole.train["text"].isin(corpus.train["text"])]
+    spare = rest.sample(min(len(rest), _QUICK_UNLABELLED), random_state=0).tolist()
+    return replace(corpus, read_unlabelled=partial(list, spare))
+
+
+def ladder(size: str = "full", **changes: Any) -> dict[str, TextClassifier]:
+    """Each step's unfitted model. The last is the "thorough" preset; `changes` apply to all but the first."""
+    given = {name: value for name, value in changes.items() if value is not None}
+    best = TextClassifier.preset("thorough", **(_QUICK if size == "quick" else {}))
+    plain = {name: TECHNIQUES_OFF[name] for name in ("self_training", "adversarial", "vectors")}
+    steps = {}
+    for name, added in [
+        ("1. Pooling and dropout", ()),
+        ("2. Corpus vectors", ("vectors",)),
+        ("3. Adversary", ("adversarial",)),
+        (BEST, ("self_training",)),
+    ]:
+        plain = {setting: off for setting, off in plain.items() if setting not in added}
+        steps[name] = clone(best).set_params(**plain)
+    models = {"Tutorial LSTM": grid_model(size, optimizer="rmsprop"), **steps}
+    for model, epochs in zip(models.values(), _EPOCHS[size], strict=True):
+        model.set_params(epochs=given.get("epochs", epochs or model.epochs))
+    for model in steps.values():
+        model.set_params(**given)
+    return models
+
+
+def reported(runs: Runs) -> dict[str, float]:
+    """Others' figures, for runs on reviews from IMDB, and otherwise none."""
+    return REPORTED if runs.dataset.split(" (")[0] in {name for name in NAMES if "imdb" in name} else {}
+
+
+def describe_steps(runs: Runs, steps: list[str]) -> Remarks:
+    """What each step gained on the validation rows, and whether that is more than noise."""
+    table, lines = runs.table(), []
+    finished = [name for name in steps if name not in runs.failures]
+    for before, after in pairwise(finished):
+        change = 100 * (table.loc[after, "validation_accuracy"] - table.loc[before, "validation_accuracy"])
+        noise = "beyond noise" if runs.verdict(before, after).winner else "within noise"
+        cost = table.loc[after, "seconds"] / table.loc[before, "seconds"]
+        lines.append(
+            f'"{after}": {change:+.1f} points of validation accuracy, {noise}, in {cost:.1f} times the time.'
+        )
+    return Remarks(*lines)
+
+
+def probe_negation(models: dict[str, Any], pairs: list[tuple[str, str]] | None = None) -> pd.DataFrame:
+    """Each model's probability of the last class, for sentences and their opposites."""
+    sentences = [sentence for pair in pairs or _NEGATIONS for sentence in pair]
+    scores = {name: model.predict_proba(sentences)[:, -1].round(2) for name, model in models.items()}
+    return pd.DataFrame(scores, sentences)
+
+
+def describe_negation(probed: pd.DataFrame) -> Remarks:
+    """For a table from `probe_negation`: how often the opposite sentence gets the opposite answer."""
+    flips = ((probed.iloc[::2] > 0.5).to_numpy() != (probed.iloc[1::2] > 0.5).to_numpy()).sum(axis=0)
+    counts = "; ".join(f'"{name}" {count}' for name, count in zip(probed, flips, strict=True))
+    return Remarks(f"Pairs, of {len(probed) // 2}, in which the negation changes the answer: {counts}.")

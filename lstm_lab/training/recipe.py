@@ -1,0 +1,133 @@
+"""A full set of checked settings, with each "auto" sized to the data, and the named presets."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
+
+from lstm_lab.errors import SettingError
+from lstm_lab.models.architecture import Architecture
+from lstm_lab.text import TextSettings
+from lstm_lab.training.schedule import TECHNIQUES_OFF, Schedule
+
+AUTO = "auto"
+PRESETS: dict[str, dict[str, Any]] = {
+    "thorough": {
+        "max_length": 1000,
+        "units": (80,),
+        "epochs": 6,
+        "adversarial": 0.05,
+        "self_training": 1.0,
+        "ngram_shortcut": False,
+    },
+}
+_OFF_WITH_BUILD = {name: TECHNIQUES_OFF[name] for name in ("vectors", "adversarial", "ngram_shortcut")}
+_LITTLE_TEXT = 2_000_000  # bytes
+_MANY_ROWS = 100_000  # from here on, a network overfits little and needs no help
+_TOKENS_TO_READ = 30_000_000  # in all epochs together: about three minutes on two cores
+_BYTES_PER_WORD = 4.5
+_USUAL_EPOCHS, _FEWEST_STEPS = 8, 600
+
+
+@dataclass(frozen=True)
+class Recipe:
+    text: TextSettings
+    architecture: Architecture
+    schedule: Schedule
+    build: Callable[[int, int], Any] | None
+    automatic: tuple[str, ...]  # the settings that were "auto"
+
+    @classmethod
+    def sized(cls, settings: Mapping[str, Any], texts: Sequence[str] = ("",), unlabelled: int = 0) -> Self:
+        """From TextClassifier's settings, its training texts, and the number of unlabelled ones."""
+        build = settings["build"]
+        if build is not None and not callable(build):
+            raise SettingError(f"build must be a Python function, not {build!r}.")
+        automatic = tuple(
+            name for name in _SIZED if isinstance(settings[name], str) and settings[name] == AUTO
+        )
+        placeholders = {name: _SIZED[name] for name in automatic}
+        draft = cls._checked({**settings, **placeholders}, automatic)
+        return cls._checked({**settings, **_choose(draft, texts, unlabelled)}, automatic)
+
+    @classmethod
+    def _checked(cls, settings: Mapping[str, Any], automatic: tuple[str, ...]) -> Self:
+        parts: list[Any] = [
+            kind(**{field.name: settings[field.name] for field in fields(kind)})
+            for kind in (TextSettings, Architecture, Schedule)
+        ]
+        recipe = cls(parts[0], parts[1], parts[2], settings["build"], automatic)
+        if recipe.build and (
+            wanted := [name for name, off in _OFF_WITH_BUILD.items() if recipe.plain()[name] != off]
+        ):
+            raise SettingError(f"{wanted[0]} needs a network made from settings, not from build=.")
+        return recipe
+
+    def plain(self) -> dict[str, Any]:
+        """Every setting as JSON can hold it."""
+        parts = asdict(self.architecture) | asdict(self.text) | asdict(self.schedule)
+        return parts | {"build": self.build is not None}
+
+
+# The settings that may be "auto", each with a valid value that stands in while the others are checked.
+_SIZED: dict[str, Any] = _OFF_WITH_BUILD | {
+    "tokens": "word",
+    "embedding_dim": 1,
+    "input_dropout": 0.0,
+    "self_training": 0.0,
+    "learning_rate": 1.0,
+    "epsilon": None,
+    "batch_size": 1,
+    "epochs": 1,
+}
+
+
+def guessed_rows(self_training: float, labelled: int, unlabelled: int) -> int:
+    """How many unlabelled texts join each epoch."""
+    return min(math.ceil(self_training * labelled), unlabelled)
+
+
+def _choose(draft: Recipe, texts: Sequence[str], unlabelled: int) -> dict[str, Any]:
+    """A value for each automatic setting. Later choices depend on earlier ones."""
+    chosen, schedule = draft.plain(), draft.schedule
+
+    def choose(name: str, value: Any) -> None:
+        if name in draft.automatic:
+            chosen[name] = value
+
+    sizes = [len(text.encode("utf-8", "replace")) for text in texts]
+    little, helped = sum(sizes) < _LITTLE_TEXT, not draft.build and len(texts) < _MANY_ROWS
+    choose("tokens", "piece" if little and not draft.build and not schedule.vector_file else "word")
+    choose("vectors", "random" if draft.build else "corpus")
+    choose("embedding_dim", 128 if helped and not little else 64)
+    if schedule.vector_file:
+        chosen["embedding_dim"] = _width_of_file(draft)
+    choose("learning_rate", 3e-3 if chosen["vectors"] == "random" else 1e-2 if little else 6e-3)
+    choose("epsilon", None if chosen["vectors"] == "random" else 1e-4)
+    choose("input_dropout", (0.3 if little else 0.15) if helped else 0.0)
+    choose("adversarial", 0.035 if helped else 0.0)
+    choose("ngram_shortcut", helped)
+
+    per_token = _BYTES_PER_WORD if draft.text.of_words else 1
+    tokens = sum(min(size / per_token + 1, draft.text.max_length or math.inf) for size in sizes)
+    # Guessed labels double an epoch, and pay only where that leaves time for enough of them.
+    choose("self_training", 1.0 if 2 * _USUAL_EPOCHS * tokens <= _TOKENS_TO_READ else 0.0)
+    rows = len(texts) + guessed_rows(chosen["self_training"], len(texts), unlabelled)
+    usual = 16 if rows < 2000 else 32 if little else 64
+    choose("batch_size", min(max(2 ** round(math.log2(rows / 1000)), usual), 512))
+    enough = min(max(_FEWEST_STEPS // math.ceil(rows / chosen["batch_size"]), _USUAL_EPOCHS), 40)
+    choose("epochs", min(enough, max(round(_TOKENS_TO_READ / (tokens * rows / len(texts))), 2)))
+    return {name: chosen[name] for name in draft.automatic}
+
+
+def _width_of_file(draft: Recipe) -> int:
+    from lstm_lab.text.vector_file import vector_width
+
+    path, asked = draft.schedule.vector_file, draft.architecture.embedding_dim
+    assert path
+    width = vector_width(path)
+    if "embedding_dim" not in draft.automatic and asked != width:
+        raise SettingError(
+            f"The vectors in {path} are {width} wide, not {asked}: leave embedding_dim 'auto'."
+        )
+    return width
