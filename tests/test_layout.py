@@ -33,6 +33,6 @@ def test_the_manual_gives_every_setting_with_its_default():
     documented = {}
     for line in (PACKAGE.parent / "docs" / "api.md").read_text(encoding="utf-8").splitlines():
         cells = [re.findall("`(.+?)`", cell) for cell in line.split("|")[1:-1]]
-        if len(cells) == 3:
+        if len(cells) >= 3 and cells[1]:
             documented |= dict(zip(cells[0], map(ast.literal_eval, cells[1]), strict=True))
     assert documented == lstm_lab.TextClassifier().get_params()

@@ -34,7 +34,8 @@ def train_epoch(
     batches = shuffled_batches(len(texts), schedule.batch_size, seed, epoch)
     rate, dice = float(runner.optimizer.learning_rate.numpy()), np.random.default_rng([seed, epoch, 1])
     last = len(batches) - 1
-    snapshots = range(last, -1, -max(len(batches) // _SNAPSHOTS, 1)) if schedule.weight_averaging else [last]
+    averaging = schedule.weight_averaging and epoch > 1  # the first epoch's mean would be half untrained
+    snapshots = range(last, -1, -max(len(batches) // _SNAPSHOTS, 1)) if averaging else [last]
     totals = np.zeros(2)
     sums: list[np.ndarray] = []
     for step, rows in enumerate(batches):

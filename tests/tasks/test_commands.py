@@ -97,12 +97,24 @@ def test_the_test_rows_choose_nothing_and_a_winning_baseline_is_named(reviews):
         return pd.DataFrame(dict(zip(("text", "label"), reviews(100, labels, seed), strict=True)))
 
     # The network cannot learn at this rate, and the test labels are swapped, so there it is ahead.
-    settings = {"units": 2, "epochs": 1, "learning_rate": 1e-9}
+    settings = {"units": 2, "epochs": 1, "learning_rate": 1e-9, "ngram_shortcut": False}
     trained = lab.train(frame(0), validation=frame(1), test=frame(2, ("b", "a")), **settings)
     assert trained.test["LSTM"].accuracy > trained.test["Baseline"].accuracy
     assert trained.verdict.winner == "Baseline"
     assert "The baseline wins" in repr(trained)
     assert "Majority class" in repr(trained)
+
+
+def test_train_takes_a_preset_unlabelled_texts_and_a_vector_file(capsys, tmp_path):
+    (tmp_path / "more.txt").write_text("a novel plot with a cast\nthe weary cast of a film\n")
+    (tmp_path / "vectors.txt").write_text("superb 1 0\nmarvellous 1 0.1\n")
+    options = ["--text", "2", "--label", "3", "--preset", "thorough", "-p", "epochs", "1"]
+    options += ["--unlabelled", str(tmp_path / "more.txt")]
+    options += ["-p", "vectors", str(tmp_path / "vectors.txt"), "--out", str(tmp_path / "model")]
+    printed(capsys, "train", "rows.csv", *options)
+    model = lab.load_model(tmp_path / "model")
+    assert {"novel", "weary", "marvellous"} <= set(model.vectorizer_.vocabulary)
+    assert (model.shortcut_share_, model.fitted_settings_["embedding_dim"]) == (0, 2)
 
 
 def test_many_classes_are_reported_with_the_commonest_charted(tmp_path):
@@ -127,6 +139,8 @@ def test_many_classes_are_reported_with_the_commonest_charted(tmp_path):
         ("train rows.csv --out new --text 2 --label 3 -p output sigmoid", "softmax"),
         ("train rows.csv --out new --text 2 --label 3 --test 0", "no test rows"),
         ("train rows.csv --out new --label missing", "no column 'missing'"),
+        ("train rows.csv --out new --text 2 --label 3 --preset best", "The presets are"),
+        ("train rows.csv --out new --text 2 --label 3 -p vectors none.txt", "Cannot read word vectors"),
         ("train rows.csv", "--out"),
         ("evaluate nowhere rows.csv", "not a saved model"),
         ("predict baseline rows.csv --out rows.csv", "not as predict last wrote it"),
