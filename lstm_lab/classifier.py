@@ -1,5 +1,6 @@
 """The scikit-learn estimator: raw strings in, labels and probabilities out."""
 
+import os
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import fields
@@ -13,10 +14,11 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from lstm_lab.data.keys import without_twins
-from lstm_lab.errors import SettingError, StorageError
+from lstm_lab.errors import DataError, SettingError, StorageError
 from lstm_lab.estimator import Folder, TextModel, split_rows
 from lstm_lab.models import folder as model_folder
 from lstm_lab.models.export import write_export
+from lstm_lab.notebook import check_names
 from lstm_lab.text import TextSettings, Vectorizer, as_texts
 from lstm_lab.training import labels as labelling
 from lstm_lab.training.recipe import AUTO, PRESETS, Recipe
@@ -136,7 +138,8 @@ class TextClassifier(TextModel):
         """A named recipe. "thorough" is one recurrent network, trained long; give it unlabelled texts."""
         if name not in PRESETS:
             raise SettingError(f"The presets are {', '.join(map(repr, PRESETS))}; not {name!r}.")
-        return cls(**PRESETS[name]).set_params(**changes)
+        check_names(changes, sorted(cls().get_params()), cls.__name__)
+        return cls(**PRESETS[name] | changes)
 
     def check_settings(self, n_classes: int = 2) -> None:
         """Refuse now the settings that `fit` would refuse later."""
@@ -169,7 +172,7 @@ class TextClassifier(TextModel):
         classes, (train, validation) = split_rows(
             texts, labels, validation_data, self.validation_fraction, seed
         )
-        unlabelled = as_texts(() if unlabelled is None else unlabelled)
+        unlabelled = _unlabelled_texts(unlabelled)
         unlabelled = without_twins(unlabelled, validation[0]) if self.reads_unlabelled() else []
         recipe = Recipe.sized(vars(self), train[0], len(unlabelled))
 
@@ -277,6 +280,17 @@ class TextClassifier(TextModel):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_runner"}
+
+
+def _unlabelled_texts(given: Any) -> list[str]:
+    if isinstance(given, str | os.PathLike):
+        raise DataError(
+            "unlabelled takes a list of texts. To read a file, use lstm_lab.load(…, unlabelled=path)."
+        )
+    try:
+        return as_texts(() if given is None else given)
+    except DataError as error:
+        raise DataError(f"In unlabelled: {error}") from error
 
 
 def _unsaved_builder(vocab_size: int, n_classes: int) -> NoReturn:

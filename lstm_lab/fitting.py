@@ -22,6 +22,7 @@ from lstm_lab.training.self_training import SelfTraining
 
 Labelled = tuple[list[str], np.ndarray]  # texts and their class numbers
 _VECTOR_SCALE = 0.5  # large against the optimizer's steps, so that training adjusts vectors and keeps them
+_ROWS_TO_EARN_TRUST = 100  # in each class; from fewer, a network mostly memorises
 
 
 class Fitting:
@@ -86,7 +87,8 @@ class Fitting:
         if schedule.ngram_shortcut:
             shortcut = fit_shortcut(self._train, self._weights, self.seed)
             recurrent, counted = log_probabilities(probabilities), per_class(ngram_logits(shortcut, texts))
-            share = fit_share(recurrent, counted, classes)
+            rows_per_class = len(self._train.classes) / self.n_classes
+            share = fit_share(recurrent, counted, classes, odds=1 + _ROWS_TO_EARN_TRUST / rows_per_class)
             probabilities = softmax((1 - share) * recurrent + share * counted, axis=1)
             if own_validation and len(rows):
                 sequences = self._train.sequences + self._held.sequences

@@ -86,8 +86,8 @@ def test_the_seed_alone_decides_the_result(reviews, monkeypatch):
     "changes",
     [
         {"optimizer": "RMSprop", "input_dropout": 0.0},
-        # Keras's recurrent layers also draw masks when they predict, so validating would shift their draws.
-        {"optimizer": "adam", "input_dropout": 0.2, "validation_fraction": 0},
+        # Keras's recurrent layers also draw masks when they predict, so predicting would shift their draws.
+        {"optimizer": "adam", "input_dropout": 0.2, "validation_fraction": 0, "self_training": 0},
     ],
 )
 def test_both_engines_train_to_the_same_weights(changes, reviews):

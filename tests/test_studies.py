@@ -1,6 +1,7 @@
 import inspect
 import json
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import nbformat
@@ -85,6 +86,18 @@ def test_the_full_size_is_the_published_model(make, weights, training):
     assert not recipe.automatic
     assert build_network(recipe.architecture, model.vocab_size, 2).count_params() == weights
     assert (model.max_length, model.learning_rate, model.batch_size, model.epochs) == training
+
+
+def test_the_ladder_adds_one_technique_a_step_and_ends_at_the_preset():
+    steps = list(studies.ladder().values())
+    changed = [set(studies.step_table(*pair).index) - {"epochs"} for pair in pairwise(steps[1:])]
+    assert changed == [{"vectors"}, {"adversarial"}, {"self_training"}]
+    assert steps[-1].get_params() == TextClassifier.preset("thorough").get_params()
+
+
+def test_negations_are_counted_by_direction_and_by_answer():
+    probed = pd.DataFrame({"model": [0.9, 0.2, 0.1, 0.3, 0.8, 0.95]})
+    assert "in 2 of 3 pairs, and changes the answer in 1." in repr(studies.describe_negation(probed))
 
 
 def test_given_settings_replace_the_sizes_and_none_does_not():

@@ -69,7 +69,7 @@ def train(
     unlabelled
         A file or folder of more such texts, without labels, for the network to learn from.
     preset
-        With thorough, train one recurrent network for longer.
+        With thorough, the recipe for tens of thousands of texts: one wider network, and no shortcut.
     model
         With baseline, train and save the baseline alone.
     parameter

@@ -34,17 +34,17 @@ def fit_temperature(probabilities: np.ndarray, classes: np.ndarray) -> float:
     return float(np.exp(minimize_scalar(loss, bounds=np.log(_TEMPERATURES), method="bounded").x))
 
 
-def fit_share(first: np.ndarray, second: np.ndarray, classes: np.ndarray) -> float:
+def fit_share(first: np.ndarray, second: np.ndarray, classes: np.ndarray, odds: float = 1.0) -> float:
     """The second model's share in the sum of logits that has the least log loss on held-out rows.
 
-    It starts from a half, and moves only as far as the rows give reason to.
+    It starts from `odds` to one for the second, and moves only as far as the rows give reason to.
     """
     both, classes = np.stack([first, second])[:, classes >= 0], classes[classes >= 0]
 
     def loss(logs: np.ndarray) -> float:
         blended = log_softmax(np.tensordot(np.exp(logs) / 2, both, 1), axis=1)
-        doubt = (logs[0] - logs[1]) ** 2 + logs.mean() ** 2 / 2
+        doubt = (logs[1] - logs[0] - np.log(odds)) ** 2 + logs.mean() ** 2 / 2
         return float(doubt - blended[np.arange(len(classes)), classes].sum())
 
-    voices = np.exp(minimize(loss, np.zeros(2), bounds=[(-6, 3)] * 2).x)
+    voices = np.exp(minimize(loss, np.log(odds) * np.array([-0.5, 0.5]), bounds=[(-6, 3)] * 2).x)
     return float(voices[1] / voices.sum())

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
@@ -26,7 +27,14 @@ REPORTED = {
 }
 _QUICK_ROWS, _QUICK_UNLABELLED = (1_500, 1_000, 1_000), 6_000
 _FULL_VALIDATION = 0.04  # the recipe is fixed, so these rows only choose an epoch and calibrate
-_QUICK = {"tokens": "word", "vocab_size": 10_000, "max_length": 300, "embedding_dim": 128, "units": (32,)}
+_QUICK = {
+    "tokens": "word",
+    "vocab_size": 10_000,
+    "max_length": 300,
+    "embedding_dim": 128,
+    "units": (32,),
+    "adversarial": 0.02,
+}
 _EPOCHS = {"quick": (2, 3, 4, 4, 4), "full": (10, 3, 3, 4, None)}  # by step; None leaves the preset's
 _NEGATIONS = [
     ("This film is good.", "This film is not good."),
@@ -99,7 +107,13 @@ def probe_negation(models: dict[str, Any], pairs: list[tuple[str, str]] | None =
 
 
 def describe_negation(probed: pd.DataFrame) -> Remarks:
-    """For a table from `probe_negation`: how often the opposite sentence gets the opposite answer."""
-    flips = ((probed.iloc[::2] > 0.5).to_numpy() != (probed.iloc[1::2] > 0.5).to_numpy()).sum(axis=0)
-    counts = "; ".join(f'"{name}" {count}' for name, count in zip(probed, flips, strict=True))
-    return Remarks(f"Pairs, of {len(probed) // 2}, in which the negation changes the answer: {counts}.")
+    """For a table from `probe_negation`: how often a negation weakens an answer, and reverses it."""
+    lines = []
+    for name, scores in probed.items():
+        plain, negated = scores.to_numpy().reshape(-1, 2).T - 0.5
+        weakened, reversed_ = (np.sign(plain) * (plain - negated) > 0.05).sum(), (plain * negated < 0).sum()
+        lines.append(
+            f'"{name}": a negation moves the probability by over 0.05 towards the other class in '
+            f"{weakened} of {len(plain)} pairs, and changes the answer in {reversed_}."
+        )
+    return Remarks(*lines)

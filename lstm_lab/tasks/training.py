@@ -55,6 +55,10 @@ def train(
     >>> trained.model.explain("My parcel never came.")
     """
     check_setting_names(model, settings)
+    if model == "baseline" and (preset is not None or unlabelled is not None):
+        raise SettingError(
+            "The baseline takes no preset and no unlabelled texts. Leave out --model baseline."
+        )
     folder, page = _targets(out, report, overwrite)
     reading: dict[str, Any] = {"text": text, "label": label, "group": group, "encoding": encoding}
     reading |= {"validation": validation, "test": test, "unlabelled": unlabelled}
@@ -111,8 +115,6 @@ def _models(
         )
         models["Network" if network.build else network.cell.upper()] = network
         settings = {"class_weight": network.class_weight, "calibrate": network.calibrate}
-    elif preset is not None:
-        raise SettingError("The baseline has no presets. Leave out --preset, or --model baseline.")
     models[BASELINE] = BaselineClassifier(random_state=seed).set_params(**settings)
     models[BASELINE].check_settings()
     return models

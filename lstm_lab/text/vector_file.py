@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from lstm_lab.errors import DataError
-from lstm_lab.text.vectorizer import Vectorizer
+from lstm_lab.messages import announce
+from lstm_lab.text.vectorizer import RESERVED_TOKENS, Vectorizer
 
 _NUMBER = re.compile(r"-?\d*\.\d+(e.\d+)?")
 _FORM = "Each line should hold a word and its numbers, with spaces between them, in UTF-8."
@@ -37,6 +38,8 @@ def read_vectors(path: Path, vectorizer: Vectorizer) -> tuple[Vectorizer, np.nda
             shelf[word] = _numbers(path, line, numbers)
     if not found:
         raise DataError(f"{path} has a vector for no word of the texts. Check its language, and `tokens`.")
+    wanted = len(known) - len(RESERVED_TOKENS)
+    announce(f"{path.name} has vectors for {len(found):,} of the texts' {wanted:,} tokens.")
     for word, tokens in zip(others, vectorizer.tokenize(list(others)), strict=True):
         if tokens == [word]:  # no cleaned text could hold the rest
             found[word] = others[word]
@@ -60,7 +63,9 @@ def _entries(path: Path) -> Iterator[tuple[int, str, list[str]]]:
                     continue
                 if "" in fields:
                     fields = [fields[0], *filter(None, fields[1:])]
-                width = width or max(len(fields) - 1, 1)
+                if len(fields) == 1:
+                    raise DataError(f"Line {number:,} of {path} has no numbers after a space. {_FORM}")
+                width = width or len(fields) - 1
                 spaced_word = len(fields) > width + 1 and not _NUMBER.fullmatch(fields[-width - 1])
                 if len(fields) != width + 1 and not spaced_word:
                     raise DataError(

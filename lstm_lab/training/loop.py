@@ -59,7 +59,8 @@ def fit_network(
     steps = math.ceil(
         (len(train.classes) + (self_training.rows if self_training else 0)) / schedule.batch_size
     )
-    with ProgressBar(title, schedule.epochs, steps, finished_epochs=len(history)) as bar:
+    remark = " before the n-gram shortcut" if schedule.ngram_shortcut else ""
+    with ProgressBar(title, schedule.epochs, steps, len(history), remark) as bar:
         while len(history) < schedule.epochs and not _out_of_patience(history, schedule):
             started, epoch, guesses = time.perf_counter(), len(history) + 1, None
             if self_training:

@@ -56,8 +56,10 @@ def end_bar(bar: Any, summary: str) -> None:
 class ProgressBar:
     """Counts the batches of all epochs. Without a title it shows nothing."""
 
-    def __init__(self, title: str | None, epochs: int, steps: int, finished_epochs: int) -> None:
-        self._title, self._epochs = title, epochs
+    def __init__(
+        self, title: str | None, epochs: int, steps: int, finished_epochs: int, remark: str = ""
+    ) -> None:
+        self._title, self._epochs, self._remark = title, epochs, remark
         if title and finished_epochs:
             announce(f"{title}: continuing after epoch {finished_epochs}.")
         self._bar = live_bar(title, epochs * steps, finished_epochs * steps)
@@ -72,7 +74,7 @@ class ProgressBar:
         if self._title:
             seconds = sum(epoch["seconds"] for epoch in history)
             kept = f"kept epoch {best} of {len(history)}, {_accuracy(history[best - 1])}"
-            end_bar(self._bar, f"{self._title}: {kept} ({seconds:.1f} s)")
+            end_bar(self._bar, f"{self._title}: {kept}{self._remark} ({seconds:.1f} s)")
 
     def __enter__(self) -> Self:
         return self

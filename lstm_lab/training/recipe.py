@@ -8,6 +8,7 @@ from typing import Any, Self
 from lstm_lab.errors import SettingError
 from lstm_lab.models.architecture import Architecture
 from lstm_lab.text import TextSettings
+from lstm_lab.text.vector_file import vector_width
 from lstm_lab.training.schedule import TECHNIQUES_OFF, Schedule
 
 AUTO = "auto"
@@ -121,8 +122,8 @@ def _choose(draft: Recipe, texts: Sequence[str], unlabelled: int) -> dict[str, A
 
 
 def _width_of_file(draft: Recipe) -> int:
-    from lstm_lab.text.vector_file import vector_width
-
+    if draft.text.tokens == "piece":
+        raise SettingError("A vector file holds whole words, not pieces. Leave tokens 'auto'.")
     path, asked = draft.schedule.vector_file, draft.architecture.embedding_dim
     assert path
     width = vector_width(path)

@@ -12,7 +12,7 @@ from lstm_lab.training.batches import padding_groups
 
 keras = load_keras()
 # TensorFlow adds up the traces of all Keras models, and takes a few new models for one that keeps retracing.
-logging.getLogger("tensorflow").addFilter(lambda record: "TensorFlowTrainer.make_" not in record.getMessage())
+logging.getLogger("tensorflow").addFilter(lambda record: "Trainer.make_" not in record.getMessage())
 
 _PREDICTION_CELLS = 65_536
 _TRAINING_CELLS = 262_144  # a batch that pads to more than this, and mostly with zeros, is cut up
@@ -28,9 +28,11 @@ class InParts(keras.Model):  # type: ignore[name-defined]
         self._adversary = Adversary(network, loss)
         self.built = True
 
-    def call(self, parts: tuple[Any, ...], training: bool = False) -> Any:
+    def call(self, parts: tuple[dict[str, Any], ...], training: bool = False) -> Any:
         outputs = [
-            self._adversary(**part) if isinstance(part, dict) else self.network(part, training=training)
+            self._adversary(**part)
+            if training and "words" in part
+            else self.network(part["ids"], training=training)
             for part in parts
         ]
         return outputs[0] if len(outputs) == 1 else keras.ops.concatenate(outputs)
@@ -77,10 +79,11 @@ class Stock:
         most_cells = max(_TRAINING_CELLS, _MOST_PADDING * len(ids))
         if len(lengths) * int(lengths.max()) > most_cells and not self._width:
             groups = list(padding_groups(lengths, len(ids)))  # few parts: each new count is traced anew
-        parts: tuple[Any, ...] = tuple(batch.take(rows).padded(self._width) for rows in groups)
-        if distances is not None:
-            pairs = zip(parts, groups, strict=True)
-            parts = tuple(Adversary.inputs(part, targets[rows], distances[rows]) for part, rows in pairs)
+        padded = [(batch.take(rows).padded(self._width), rows) for rows in groups]
+        parts = tuple(
+            {"ids": part} if distances is None else Adversary.inputs(part, targets[rows], distances[rows])
+            for part, rows in padded
+        )
         logs = self._model.train_on_batch(parts, targets[np.concatenate(groups)], return_dict=True)
         return logs["loss"], logs["accuracy"]
 
@@ -88,5 +91,7 @@ class Stock:
         batch = Sequences(ids, lengths)
         probabilities = np.empty((len(lengths), self._outputs), np.float32)
         for rows in padding_groups(np.maximum(lengths, self._width or 1), _PREDICTION_CELLS):
-            probabilities[rows] = self._model.predict_on_batch((batch.take(rows).padded(self._width),))
+            probabilities[rows] = self._model.predict_on_batch(
+                ({"ids": batch.take(rows).padded(self._width)},)
+            )
         return probabilities

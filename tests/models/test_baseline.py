@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import cross_val_score
 
-from lstm_lab import BaselineClassifier, baseline, tfidf_baseline
+from lstm_lab import BaselineClassifier, tfidf_baseline
 from lstm_lab.errors import DataError
 
 
@@ -11,7 +11,7 @@ def test_it_is_a_scikit_learn_estimator(reviews):
 
 
 def test_the_solver_for_large_data_learns_too(reviews, monkeypatch):
-    monkeypatch.setattr(baseline, "_MOST_EXACT_CELLS", 0)
+    monkeypatch.setattr("lstm_lab.models.baseline._MOST_EXACT_CELLS", 0)
     model = BaselineClassifier().fit(*reviews(400, "abcd"))
     assert model.score(*reviews(100, "abcd", seed=1)) > 0.95
 

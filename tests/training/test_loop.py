@@ -106,7 +106,8 @@ def test_keras_gets_right_padded_rows_and_no_giant_batch(reviews, monkeypatch):
     texts[:3] = ["", "?!", "plot " * 100_000]
     settings = {"max_length": None, "strip_punctuation": True, "batch_size": 64, "validation_fraction": 0}
     TextClassifier(**PLAIN, **settings, epochs=1, engine="keras").fit(texts, labels)
-    (parts,) = seen
+    (step,) = seen
+    parts = [part["ids"] for part in step]
     assert sum(len(part) for part in parts) == 64
     assert sum(part.size for part in parts) < 101_000
     for part in parts:

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import softmax
 
 import lstm_lab as lab
-from lstm_lab.errors import SettingError
+from lstm_lab.errors import DataError, SettingError
 from lstm_lab.evaluation.calibration import fit_share
 from lstm_lab.models.ngrams import ngram_keys
 from lstm_lab.text import Sequences
@@ -114,6 +114,20 @@ def test_the_shortcut_carries_a_network_that_learned_nothing_and_reads_pairs():
     assert model.shortcut_share_ > 0.5
 
 
+def test_with_a_few_rows_of_many_classes_the_defaults_lean_on_the_shortcut():
+    rng = np.random.default_rng(0)
+
+    def rows(each):
+        labels = list(range(40)) * each
+        return [
+            " ".join([f"k{label}", *(f"w{n}" for n in rng.integers(30, size=4))]) for label in labels
+        ], labels
+
+    model = lab.TextClassifier(verbose=False).fit(*rows(3))
+    assert model.history_["validation_loss"].isna().all()
+    assert model.score(*rows(5)) > 0.9
+
+
 def test_given_validation_rows_never_train_the_shortcut(reviews):
     texts, labels = reviews(40)
     held = ["music music"] * 30
@@ -150,6 +164,16 @@ def test_the_thorough_preset_is_one_recurrent_network_and_takes_changes():
     assert (model.epochs, model.ngram_shortcut) == (1, False)
     with pytest.raises(SettingError, match="'thorough'; not 'best'"):
         lab.TextClassifier.preset("best")
+    with pytest.raises(SettingError, match="Did you mean 'epochs'"):
+        lab.TextClassifier.preset("thorough", epoch=1)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"), [("more.csv", "To read a file"), ([None], "In unlabelled: Text 0")]
+)
+def test_bad_unlabelled_texts_are_named(given, message, reviews):
+    with pytest.raises(DataError, match=message):
+        plain().fit(*reviews(20), unlabelled=given)
 
 
 def test_a_comparison_passes_unlabelled_texts_and_trains_again_when_they_change(reviews, tmp_path):
