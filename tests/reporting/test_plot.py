@@ -71,6 +71,7 @@ FIGURES = {
     "reliability": lambda runs: plot.reliability(
         {MODEL: Scores.of(runs[MODEL].model, runs.corpus.test)}, DATASET
     ),
+    "accuracy_against_time": lambda runs: plot.accuracy_against_time(runs, runs.names, {"$x_1$": 0.8}),
     "heat_map": plot.heat_map,
     "scores": lambda runs: plot.scores(runs, {MODEL: 0.9, LABELS[0]: 0.8}),
 }
