@@ -31,7 +31,7 @@ class SelfTraining:
     seed: int
 
     def guesses(self, runner: Runner, epoch: int, epochs: int) -> Guesses:
-        """That epoch's texts, and their class probabilities by the teacher and the network as it is now."""
+        """That epoch's texts, and their class probabilities by the teacher and, later on, the network."""
         order = np.random.default_rng(self.seed).permutation(len(self.texts))
         texts = self.texts.take(order.take(range((epoch - 1) * self.rows, epoch * self.rows), mode="wrap"))
         logits = per_class(ngram_logits(self.teacher, texts))
