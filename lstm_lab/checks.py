@@ -21,15 +21,18 @@ def flags(settings: object, *names: str) -> None:
 
 
 def whole(settings: object, *names: str, least: int = 1, optional: bool = False) -> None:
-    names = tuple(name for name in names if not (optional and getattr(settings, name) is None))
     expected = f"a whole number from {least}" + (", or None" if optional else "")
-    _require(settings, names, expected, lambda value: _is_whole(value, least), int)
+    _require(settings, names, expected, lambda value: _is_whole(value, least), int, optional)
 
 
 def positive(settings: object, *names: str, optional: bool = False) -> None:
-    names = tuple(name for name in names if not (optional and getattr(settings, name) is None))
     _require(
-        settings, names, "a number above 0", lambda v: isinstance(v, Real) and 0 < float(v) < math.inf, float
+        settings,
+        names,
+        "a number above 0",
+        lambda v: isinstance(v, Real) and 0 < float(v) < math.inf,
+        float,
+        optional,
     )
 
 
@@ -76,9 +79,12 @@ def _require(
     expected: str,
     valid: Callable[[Any], bool],
     plain: Callable[[Any], Any],
+    optional: bool = False,
 ) -> None:
     for name in names:
         value = getattr(settings, name)
+        if optional and value is None:
+            continue
         if not valid(value):
             raise SettingError(f"{name} must be {expected}, not {value!r}.")
         object.__setattr__(settings, name, plain(value))

@@ -33,6 +33,7 @@ class Fitting:
     ) -> None:
         self.recipe, self.seed, self.n_classes = recipe, seed, int(train[1].max()) + 1
         schedule = recipe.schedule
+        self._optimizer = schedule.make_optimizer()  # first, so that a wrong name is refused at once
         self.vectorizer = Vectorizer(**asdict(recipe.text)).fit([*train[0], *unlabelled])
         vectors = None
         if schedule.vector_file:
@@ -60,7 +61,7 @@ class Fitting:
             teacher = fit_teacher(self._train, self._weights, self.seed)
             self_training = SelfTraining(self._unlabelled, teacher, guessed, self.seed)
         weights = self._weights if schedule.class_weight else None
-        self._runner = Runner(self.network, self.path, schedule.make_optimizer(), self.width, weights)
+        self._runner = Runner(self.network, self.path, self._optimizer, self.width, weights)
         return fit_network(
             self._runner,
             schedule,

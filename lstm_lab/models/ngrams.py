@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from lstm_lab.runtime import load_keras
+
 SHORTCUT = "ngram_shortcut"  # the name of the model's layer in a network
 SHORTCUT_ORDER = 2
 _GOLDEN_SECTION = 0.6180339887  # multiples of it fall as evenly as any
@@ -53,8 +55,7 @@ class NGramModel:
 
     def as_layer(self) -> Any:
         """Stock Keras from padded ids to the logits less their bias."""
-        from lstm_lab.models.network import keras
-
+        keras = load_keras()
         ids, ops = keras.Input((None,), dtype="int32"), keras.ops
         table = keras.layers.Embedding(*self.table.shape, embeddings_initializer="zeros", name="ngram_table")
         rows = table(ngram_keys(ops.cast(ids, "int64"), self.order, len(self.table), ops))

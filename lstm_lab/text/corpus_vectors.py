@@ -42,10 +42,8 @@ def _neighbours(texts: Sequences, vocab_size: int) -> sparse.csr_array:
     for rows in np.array_split(np.arange(len(texts)), -(-len(texts.ids) // _CHUNK_TOKENS)):
         counts += _count_neighbours(texts.take(rows), counts.shape)
     pairs = counts.tocoo()
-    of_word, of_context = (
-        counts.sum(axis=1),
-        counts.sum(axis=0) ** 0.75,
-    )  # damped, or rare contexts would rule
+    of_word = counts.sum(axis=1)
+    of_context = counts.sum(axis=0) ** 0.75  # damped, or rare contexts would rule
     chance = of_word[pairs.row] * of_context[pairs.col] / max(of_context.sum(), 1)
     pairs.data = np.maximum(np.log(pairs.data / chance), 0).astype(np.float32)
     pairs.eliminate_zeros()
