@@ -6,7 +6,7 @@ Names load on first use, so importing the package does not import TensorFlow.
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _MODULES = {
     "notebook": "notebook",

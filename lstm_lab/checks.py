@@ -1,14 +1,29 @@
-"""Checks for the fields of frozen settings classes. Each also stores its field as a plain Python value."""
+"""Checks of settings. Those for a frozen class's fields also store each field as a plain Python value."""
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from lstm_lab.errors import SettingError
+from lstm_lab.messages import did_you_mean
+
+
+def known_names(given: Iterable[str], known: Collection[str], owner: str) -> None:
+    for name in given:
+        if name not in known:
+            listed = ", ".join(known) or "none"
+            raise SettingError(
+                f"{name!r} is no parameter of {owner}.{did_you_mean(name, known)} Known: {listed}."
+            )
+
+
+def study_size(size: str) -> None:
+    if size not in ("quick", "full"):
+        raise SettingError(f"size must be 'quick' or 'full', not {size!r}.")
 
 
 def one_of(settings: object, name: str, *choices: str | None) -> None:

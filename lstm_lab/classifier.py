@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from lstm_lab import checks
 from lstm_lab.data.keys import without_twins
 from lstm_lab.errors import DataError, SettingError, StorageError
 from lstm_lab.estimator import Folder, TextModel, split_rows
 from lstm_lab.models import folder as model_folder
 from lstm_lab.models.export import write_export
-from lstm_lab.notebook import check_names
 from lstm_lab.text import TextSettings, Vectorizer, as_texts
 from lstm_lab.training import labels as labelling
 from lstm_lab.training.recipe import AUTO, PRESETS, Recipe
@@ -138,7 +138,7 @@ class TextClassifier(TextModel):
         """A named recipe. "thorough" is one recurrent network, trained long; give it unlabelled texts."""
         if name not in PRESETS:
             raise SettingError(f"The presets are {', '.join(map(repr, PRESETS))}; not {name!r}.")
-        check_names(changes, sorted(cls().get_params()), cls.__name__)
+        checks.known_names(changes, sorted(cls().get_params()), cls.__name__)
         return cls(**PRESETS[name] | changes)
 
     def check_settings(self, n_classes: int = 2) -> None:
@@ -179,11 +179,9 @@ class TextClassifier(TextModel):
         from lstm_lab.fitting import Fitting
         from lstm_lab.training.loop import best_epoch
 
-        fitting = Fitting(recipe, train, validation, unlabelled, seed)
-        history = fitting.train(
-            None if checkpoint_dir is None else Path(checkpoint_dir),
-            (title or "Training") if self.verbose else None,
-        )
+        title = (title or "Training") if self.verbose else None
+        fitting = Fitting(recipe, train, validation, unlabelled, seed, title)
+        history = fitting.train(None if checkpoint_dir is None else Path(checkpoint_dir))
         self.shortcut_share_, self.temperature_ = fitting.finish(own_validation=validation_data is None)
         self.__dict__.pop("_runner", None)
         self.classes_, self.vectorizer_, self.network_ = classes, fitting.vectorizer, fitting.network

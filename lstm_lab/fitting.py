@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from lstm_lab.evaluation.calibration import fit_share, fit_temperature, rows_to_fit
+from lstm_lab.messages import announce
 from lstm_lab.models import network as networks
 from lstm_lab.text import Sequences, Vectorizer
 from lstm_lab.text.corpus_vectors import corpus_vectors
@@ -23,17 +24,30 @@ from lstm_lab.training.self_training import SelfTraining
 Labelled = tuple[list[str], np.ndarray]  # texts and their class numbers
 _VECTOR_SCALE = 0.5  # large against the optimizer's steps, so that training adjusts vectors and keeps them
 _ROWS_TO_EARN_TRUST = 100  # in each class; from fewer, a network mostly memorises
+_TEXTS_WORTH_A_NOTICE = 20_000  # with more, the wait before the progress bar is long enough to puzzle
 
 
 class Fitting:
-    """Making one prepares the rows and the untrained network. `train` and then `finish` do the rest."""
+    """Making one prepares the rows and the untrained network. `train` and then `finish` do the rest.
+
+    Without a title, nothing is shown.
+    """
 
     def __init__(
-        self, recipe: Recipe, train: Labelled, validation: Labelled, unlabelled: list[str], seed: int
+        self,
+        recipe: Recipe,
+        train: Labelled,
+        validation: Labelled,
+        unlabelled: list[str],
+        seed: int,
+        title: str | None,
     ) -> None:
         self.recipe, self.seed, self.n_classes = recipe, seed, int(train[1].max()) + 1
-        schedule = recipe.schedule
+        self._title, schedule = title, recipe.schedule
         self._optimizer = schedule.make_optimizer()  # first, so that a wrong name is refused at once
+        count = len(train[0]) + len(unlabelled)
+        if title and schedule.vectors == "corpus" and count > _TEXTS_WORTH_A_NOTICE:
+            announce(f"{title}: first learning word vectors from {count:,} texts.")
         self.vectorizer = Vectorizer(**asdict(recipe.text)).fit([*train[0], *unlabelled])
         vectors = None
         if schedule.vector_file:
@@ -55,7 +69,7 @@ class Fitting:
         self.width = networks.fixed_width(self.network, recipe.text.max_length) if recipe.build else None
         self.path = choose_path(self.network, engine_allowed=not recipe.build and schedule.engine == "auto")
 
-    def train(self, checkpoint_dir: Path | None, title: str | None) -> History:
+    def train(self, checkpoint_dir: Path | None) -> History:
         schedule, self_training = self.recipe.schedule, None
         if guessed := guessed_rows(schedule.self_training, len(self._train.classes), len(self._unlabelled)):
             teacher = fit_teacher(self._train, self._weights, self.seed)
@@ -70,7 +84,7 @@ class Fitting:
             self.seed,
             self_training=self_training,
             checkpoint_dir=checkpoint_dir,
-            title=title,
+            title=self._title,
         )
 
     def finish(self, own_validation: bool) -> tuple[float, float]:

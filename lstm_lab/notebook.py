@@ -9,20 +9,19 @@ import ast
 import hashlib
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lstm_lab import checks
 from lstm_lab.errors import SettingError
 from lstm_lab.storage import atomic_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SIZES = ("quick", "full")
 DEFAULTS = {"size": "quick", "output_dir": "outputs"}  # every other parameter defaults to None
 # Set by `lstm-lab run`, so that a renamed copy of a notebook keeps its figures beside itself.
 FOLDER_VARIABLE = "LSTM_LAB_NOTEBOOK_FOLDER"
@@ -93,8 +92,7 @@ def plain_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
             plain[name] = _plain(value)
         except (SyntaxError, ValueError) as error:
             raise SettingError(f"Cannot read {name}={value!r}. Write a list as [32, 64].") from error
-    if plain.get("size", "quick") not in SIZES:
-        raise SettingError(f"size must be 'quick' or 'full', not {plain['size']!r}.")
+    checks.study_size(plain.get("size", DEFAULTS["size"]))
     return plain
 
 
@@ -126,20 +124,11 @@ def assignments(source: str) -> dict[str, ast.expr]:
     return found
 
 
-def check_names(given: Iterable[str], known: Collection[str], owner: str) -> None:
-    for name in given:
-        if name not in known:
-            hint = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name, known, 1))
-            raise SettingError(
-                f"{name!r} is no parameter of {owner}.{hint} Known: {', '.join(known) or 'none'}."
-            )
-
-
 def _check_injected(history: list[str]) -> None:
     """Refuse a misspelt parameter in the cell that papermill injects; papermill itself only warns."""
     for declared, injected in pairwise(history[1:4]):
         if injected.startswith("# Parameters\n") and "size" in (known := assignments(declared)):
-            check_names(assignments(injected), known, "this notebook")
+            checks.known_names(assignments(injected), known, "this notebook")
 
 
 def _is_parameter(name: str, value: Any) -> bool:

@@ -190,7 +190,7 @@ def test_labels_keep_their_kind(labels):
         ({}, ["a", "b"], DataError, "each of the 3 texts"),
         ({"output": "sigmoid"}, [0, 1, 2], SettingError, "softmax"),
         ({"cell": "lsmt"}, [0, 1, 1], SettingError, "'lstm', 'gru', 'rnn'"),
-        ({"optimizer": "adamm"}, [0, 1, 1], SettingError, "Try adam"),
+        ({"optimizer": "adamm"}, [0, 1, 1], SettingError, "Did you mean 'adam'"),
         ({"units": ()}, [0, 1, 1], SettingError, "at least one layer"),
         ({"dropout": 1}, [0, 1, 1], SettingError, "below 1"),
         ({"epochs": 0}, [0, 1, 1], SettingError, "epochs must be"),

@@ -8,9 +8,9 @@ import lstm_lab
 
 PACKAGE = Path(lstm_lab.__file__).parent
 ORDER = [
-    "errors", "messages", "checks", "storage", "runtime", "notebook", "data", "text", "engine", "models",
+    "errors", "messages", "checks", "storage", "runtime", "data", "text", "engine", "models",
     "training", "evaluation", "fitting", "estimator", "baseline", "classifier", "experiments", "studies",
-    "reporting", "tasks", "cli",
+    "reporting", "tasks", "notebook", "cli",
 ]  # fmt: skip
 
 

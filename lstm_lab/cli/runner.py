@@ -12,9 +12,10 @@ import nbformat
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
 
+from lstm_lab import checks
 from lstm_lab.cli.execution import execute
 from lstm_lab.errors import SettingError
-from lstm_lab.notebook import assignments, check_names, output_folder, plain_parameters
+from lstm_lab.notebook import assignments, output_folder, plain_parameters
 
 NOTEBOOKS = Path(__file__).resolve().parents[2] / "notebooks"
 
@@ -77,7 +78,7 @@ def _plan(paths: Sequence[Path], given: Mapping[str, Any]) -> list[Job]:
             notebook = parameterize_notebook(notebook, injected, kernel_name="python3", language="python")
         jobs[target] = Job(notebook, target)
     owner = paths[0].stem if len(paths) == 1 else "these notebooks"
-    check_names([name for name in given if name != "output_dir"], known, owner)
+    checks.known_names([name for name in given if name != "output_dir"], known, owner)
     return list(jobs.values())
 
 

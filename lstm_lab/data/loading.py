@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import partial
 from numbers import Real
 
@@ -15,7 +14,7 @@ from lstm_lab.data.files.splitting import Held, load_files
 from lstm_lab.data.named import NAMES, load_named
 from lstm_lab.data.splits import VALIDATION_SHARE
 from lstm_lab.errors import DataError, SettingError
-from lstm_lab.messages import announce
+from lstm_lab.messages import announce, did_you_mean
 
 
 def load(
@@ -58,9 +57,7 @@ def load(
             )
         return load_named(str(name), seed, float(share), published_split)
     if name and (path := path_of(name)) and not os.path.lexists(path):
-        hint = "".join(
-            f" Did you mean {match!r}?" for match in get_close_matches(name.lower(), NAMES, 1, 0.7)
-        )
+        hint = did_you_mean(name, NAMES)
         raise DataError(f"No file or data set is called {name!r}.{hint} The names are {', '.join(NAMES)}.")
     corpus = load_files(source, Request(text, label, group, encoding), validation, test, seed)
     return corpus if unlabelled is None else _with_unlabelled(corpus, unlabelled, encoding)

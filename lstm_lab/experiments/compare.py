@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import partial
 from importlib.util import find_spec
 from itertools import product
@@ -16,7 +15,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from lstm_lab import runtime
+from lstm_lab import checks, runtime
 from lstm_lab.data import Corpus
 from lstm_lab.errors import DataError, SettingError, StorageError
 from lstm_lab.experiments.run import Run, holds_model, load_model
@@ -83,6 +82,7 @@ def grid(
         raise SettingError("A grid needs values to try, as in grid(corpus, model, units=[32, 64]).")
     if seeds is not None and any(map(_is_seed, lists)):
         raise SettingError("Give either seeds or a list of random_state values, not both.")
+    checks.known_names(lists, settings, "the grid's model")
     choices = [_choices(setting, values, settings) for setting, values in lists.items()]
     combinations = [dict(zip(lists, values, strict=True)) for values in product(*choices)]
     cells = {
@@ -237,16 +237,12 @@ def _processes(n_jobs: Any, scheduler: str | None) -> int:
     if scheduler and n_jobs not in (None, 1):
         raise SettingError("Give either n_jobs or scheduler, not both: a cluster has its own workers.")
     if scheduler and find_spec("distributed") is None:
-        raise SettingError('scheduler= needs Dask. Install it with: pip install "lstm-lab[dask]"')
+        raise SettingError('scheduler= needs Dask. Install it with: pip install "dask[distributed]"')
     count = int(n_jobs or 1)
     return count if count > 0 else max(runtime.threads() + 1 + count, 1)
 
 
 def _choices(setting: str, values: Any, settings: dict[str, Any]) -> list[Any]:
-    if setting not in settings:
-        close = get_close_matches(setting, settings, n=1)
-        hint = f"Did you mean {close[0]}?" if close else f"It has: {', '.join(settings)}."
-        raise SettingError(f"The model has no setting {setting}. {hint}")
     # units=(64, 32) is one stack of two layers, which must not turn into two models unnoticed.
     one_value = isinstance(values, tuple) and isinstance(settings[setting], tuple)
     if one_value or isinstance(values, str | Mapping) or not np.iterable(values):

@@ -7,6 +7,7 @@ from collections.abc import Generator
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 
+import psutil
 from joblib import Parallel, delayed, parallel_config
 from sklearn.base import clone
 
@@ -65,6 +66,6 @@ def _start(threads: int) -> None:
 
 def _end_with(parent: int) -> None:
     """After a kernel restart or a kill, nobody else would stop this worker."""
-    while os.getppid() == parent:
+    while os.getppid() == parent and psutil.pid_exists(parent):  # Windows keeps a dead parent's id
         time.sleep(0.5)
     os._exit(1)

@@ -6,8 +6,8 @@ Further keywords replace settings, except that None, a notebook's "not given", r
 
 from typing import Any
 
+from lstm_lab import checks
 from lstm_lab.classifier import TextClassifier
-from lstm_lab.notebook import plain_parameters
 from lstm_lab.runtime import load_keras
 from lstm_lab.training.schedule import TECHNIQUES_OFF
 
@@ -126,6 +126,6 @@ def averaging_network(vocab_size: int, n_classes: int) -> Any:
 
 
 def _model(published: Settings, quick: Settings, size: str, changes: Settings) -> TextClassifier:
-    plain_parameters({"size": size})  # refuses a misspelt size
+    checks.study_size(size)
     given = {name: value for name, value in changes.items() if value is not None}
     return TextClassifier(**_COMMON | published | (quick if size == "quick" else {}) | given)

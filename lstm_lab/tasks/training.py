@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from lstm_lab import checks
 from lstm_lab.baseline import BaselineClassifier
 from lstm_lab.classifier import TextClassifier
 from lstm_lab.data import Corpus, load
@@ -18,7 +19,6 @@ from lstm_lab.evaluation.scores import Scores
 from lstm_lab.experiments.trial import reads_unlabelled
 from lstm_lab.messages import announce
 from lstm_lab.models.folder import check_target
-from lstm_lab.notebook import check_names
 from lstm_lab.reporting.report import write_report
 from lstm_lab.reporting.trained import BASELINE, Trained
 from lstm_lab.tasks.source import describe_source
@@ -100,7 +100,7 @@ def check_setting_names(model: str, settings: Mapping[str, Any]) -> None:
     if "validation_fraction" in settings:
         raise SettingError("Pass the share of validation rows as --validation (validation=).")
     known = _KINDS[model]().get_params().keys() - {"validation_fraction"}
-    check_names(settings, sorted(known), f"the {model} model")
+    checks.known_names(settings, sorted(known), f"the {model} model")
 
 
 def _models(

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from tqdm import tqdm
 
-from lstm_lab.messages import announce
+from lstm_lab.messages import announce, in_notebook
 
 _LAYOUT = "{desc} |{bar:20}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}{postfix}]"
 
@@ -31,8 +31,7 @@ class _NotebookLine:
 
 def live_bar(title: str | None, total: int, done: int = 0) -> Any:
     """A tqdm bar with time left, in a terminal or a notebook. Logs and pipes get none."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    stream: Any = _NotebookLine() if title and hasattr(shell, "kernel") else sys.stderr
+    stream: Any = _NotebookLine() if title and in_notebook() else sys.stderr
     return tqdm(
         desc=title,
         total=total,

@@ -3,12 +3,12 @@
 import inspect
 import math
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from lstm_lab import checks
 from lstm_lab.errors import SettingError
+from lstm_lab.messages import did_you_mean
 from lstm_lab.runtime import load_keras
 
 _WARM_UP, _ADVERSARY_GROWS = 0.05, 0.3  # shares of training
@@ -88,10 +88,8 @@ class Schedule:
         }
         name = self.optimizer.lower() if isinstance(self.optimizer, str) else ""
         if name not in known:
-            hint = get_close_matches(name, known, n=1) or sorted(known)
-            raise SettingError(
-                f"optimizer must name a Keras optimizer, not {self.optimizer!r}. Try {', '.join(hint)}."
-            )
+            hint = did_you_mean(name, known) or f" Known: {', '.join(sorted(known))}."
+            raise SettingError(f"optimizer must name a Keras optimizer, not {self.optimizer!r}.{hint}")
         options = {"learning_rate": self.learning_rate, "global_clipnorm": self.clip_norm}
         if self.epsilon and "epsilon" in inspect.signature(known[name]).parameters:
             options["epsilon"] = self.epsilon

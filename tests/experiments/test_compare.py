@@ -160,7 +160,7 @@ def test_a_corpus_without_test_rows(corpus):
     ("options", "message"),
     [
         ({}, "needs values"),
-        ({"alpah": [1]}, "Did you mean alpha"),
+        ({"alpah": [1]}, "Did you mean 'alpha'"),
         ({"solver": "adam"}, r"solver=\['adam'\]"),
         ({"hidden_layer_sizes": (64, 32)}, r"\[\(64, 32\)\]"),
         ({"alpha": []}, "empty"),
