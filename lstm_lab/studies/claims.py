@@ -4,7 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
+from lstm_lab.classifier import TextClassifier
 from lstm_lab.experiments import Run, Runs
 from lstm_lab.studies.display import Remarks
 
@@ -45,6 +47,13 @@ def winners_by_rate(grid: Runs) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis(
         index="learning rate", columns=grid.dataset
     )
+
+
+def finalists(grid: Runs, model: TextClassifier) -> dict[str, TextClassifier]:
+    """The two cells with the best validation accuracy, unfitted. `model` is the one that the grid varied."""
+    verdict = grid.verdict()
+    names = [verdict.leader, *verdict.comparisons.index[:1]]
+    return {name: clone(model).set_params(**grid.cell(name)) for name in names}
 
 
 def check_predictions(grid: Runs) -> Remarks:
