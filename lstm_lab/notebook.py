@@ -83,7 +83,7 @@ def start(name: str, namespace: dict[str, Any]) -> Notebook:
 
 def plain_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
     """Read strings such as "false", "None", "1e-5" and "[32, 64]" as what they say, and check `size`."""
-    plain = {}
+    plain: dict[str, Any] = {}
     for name, value in parameters.items():
         if name in _ALWAYS_TEXT:
             plain[name] = DEFAULTS.get(name) if str(value).lower() in ("none", "null") else str(value)
@@ -107,8 +107,9 @@ def output_folder(name: str, parameters: Mapping[str, Any]) -> Path:
         if key not in _NO_SUFFIX and value != DEFAULTS.get(key)
     ]
     exact = "".join(f"--{key}={_spelling(value)}" for key, value in changed)
-    # Lower case and few signs suit every file system. What that loses, a hash keeps apart.
-    suffix = re.sub(r"[^a-z0-9=,.+_-]+", "_", exact.lower())[:80].rstrip(".")
+    # Lower case, few signs and only a path's last part suit every file system. A hash keeps the rest apart.
+    short = re.sub(r"=[^=]*[/\\](?=[^-])", "=", exact.lower())
+    suffix = re.sub(r"[^a-z0-9=,.+_-]+", "_", short)[:80].rstrip(".")
     if suffix != exact:
         suffix += "-" + hashlib.sha256(ascii(changed).encode()).hexdigest()[:8]
     return Path(root).expanduser() / f"{name}{suffix}"

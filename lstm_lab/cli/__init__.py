@@ -11,7 +11,9 @@ from cyclopts import App, CycloptsError, Parameter
 
 from lstm_lab import __version__
 from lstm_lab.cli.own_data import COMMANDS
+from lstm_lab.cli.packaged import copy_notebooks
 from lstm_lab.errors import LabError
+from lstm_lab.messages import announce
 
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports after Ctrl-C, and after `| head`
 
@@ -52,6 +54,21 @@ def run(
     from lstm_lab.cli.runner import run_notebooks
 
     return run_notebooks(notebooks, dict(parameter or []), full=full, out=out)
+
+
+@app.command
+def notebooks(folder: Path = Path("notebooks"), /, *, overwrite: bool = False) -> None:
+    """Copy the project's notebooks into a folder, to edit them.
+
+    Parameters
+    ----------
+    folder
+        Where the copies go.
+    overwrite
+        Also replace copies that have been changed.
+    """
+    print(*copy_notebooks(folder, overwrite), sep="\n")
+    announce("Open them with `jupyter lab`, or run one by its path with `lstm-lab run`.")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

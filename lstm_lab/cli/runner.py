@@ -14,10 +14,9 @@ from papermill.parameterize import parameterize_notebook
 
 from lstm_lab import checks
 from lstm_lab.cli.execution import execute
+from lstm_lab.cli.packaged import own_notebooks
 from lstm_lab.errors import SettingError
 from lstm_lab.notebook import assignments, output_folder, plain_parameters
-
-NOTEBOOKS = Path(__file__).resolve().parents[2] / "notebooks"
 
 
 @dataclass(frozen=True)
@@ -47,14 +46,16 @@ def run_notebooks(
 
 
 def _find(selectors: Sequence[str]) -> list[Path]:
-    own = sorted(NOTEBOOKS.glob("*.ipynb"))
+    own = own_notebooks()
     paths = []
     for selector in selectors or [""]:
         is_file = Path(selector).suffix == ".ipynb" and Path(selector).is_file()
         matches = [Path(selector).resolve()] if is_file else [p for p in own if p.name.startswith(selector)]
         if not matches:
-            known = ", ".join(path.stem for path in own) or "none; run from a checkout or give a path"
-            raise SettingError(f"No notebook matches {selector!r}. In {NOTEBOOKS}: {known}.")
+            known = ", ".join(path.stem for path in own)
+            raise SettingError(
+                f"No notebook matches {selector!r}. Give a path, or the start of one of: {known}."
+            )
         paths += matches
     return list(dict.fromkeys(paths))
 

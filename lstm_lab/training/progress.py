@@ -6,32 +6,14 @@ from typing import Any, Self
 
 from tqdm import tqdm
 
-from lstm_lab.messages import announce, in_notebook
+from lstm_lab.messages import NotebookLine, announce, in_notebook
 
 _LAYOUT = "{desc} |{bar:20}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}{postfix}]"
 
 
-class _NotebookLine:
-    """A stream whose last line replaces one notebook output, so a saved notebook keeps no redraws."""
-
-    encoding = "utf-8"
-
-    def __init__(self) -> None:
-        from IPython.display import display
-
-        self._output = display({"text/plain": ""}, raw=True, display_id=True)
-
-    def write(self, text: str) -> None:
-        if text.strip():
-            self._output.update({"text/plain": text.strip()}, raw=True)
-
-    def flush(self) -> None:
-        pass
-
-
 def live_bar(title: str | None, total: int, done: int = 0) -> Any:
     """A tqdm bar with time left, in a terminal or a notebook. Logs and pipes get none."""
-    stream: Any = _NotebookLine() if title and in_notebook() else sys.stderr
+    stream: Any = NotebookLine() if title and in_notebook() else sys.stderr
     return tqdm(
         desc=title,
         total=total,

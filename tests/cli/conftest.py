@@ -28,7 +28,7 @@ def write_notebook(tmp_path, monkeypatch):
     """Write a notebook with the usual first two cells into what the runner takes for the project's folder."""
     folder = tmp_path / "notebooks"
     folder.mkdir()
-    monkeypatch.setattr("lstm_lab.cli.runner.NOTEBOOKS", folder)
+    monkeypatch.setattr("lstm_lab.cli.packaged.NOTEBOOKS", folder)
 
     def write_cells(name, *sources, parameters=PARAMETERS):
         cells = [

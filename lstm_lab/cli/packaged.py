@@ -1,0 +1,28 @@
+"""The project's own notebooks: where they lie, and copies of them to edit."""
+
+from pathlib import Path
+
+from lstm_lab.messages import announce
+from lstm_lab.storage import atomic_file
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel holds them inside the package, and a checkout beside it.
+NOTEBOOKS = _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
+
+
+def own_notebooks() -> list[Path]:
+    return sorted(NOTEBOOKS.glob("*.ipynb"))
+
+
+def copy_notebooks(folder: Path, overwrite: bool) -> list[Path]:
+    """A copy that differs from the original may hold someone's work, and stays unless `overwrite` is set."""
+    copies = []
+    for original in own_notebooks():
+        copy, content = folder.expanduser() / original.name, original.read_bytes()
+        if copy.is_file() and copy.read_bytes() != content and not overwrite:
+            announce(f"Kept {copy}, which differs from the original. --overwrite replaces it.")
+        else:
+            with atomic_file(copy) as scratch:
+                scratch.write_bytes(content)
+        copies.append(copy)
+    return copies
