@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 import lstm_lab as lab
-from lstm_lab.notebook import plain_parameters
 
 Data = Annotated[
     str,
@@ -79,6 +78,7 @@ def train(
     report
         The report's path; OUT-report.html by default.
     """
+    from lstm_lab.notebook import plain_parameters
     from lstm_lab.tasks.training import check_setting_names
 
     settings = plain_parameters(dict(parameter or []))

@@ -110,7 +110,8 @@ def test_bars_reach_the_terminal_and_not_the_notebook(write_notebook):
     loop = "for _ in tqdm(range(30), mininterval=0, leave={}): time.sleep(0.01)"
     path = write_notebook(
         "01_bars",
-        "import sys, time\nfrom tqdm.auto import tqdm\n" + loop.format(True),
+        "import sys, time, threading, tqdm\ntqdm.tqdm.set_lock(threading.RLock())\n"
+        "from tqdm.auto import tqdm\n" + loop.format(True),
         "from tqdm import tqdm\n" + loop.format(True) + "\n" + loop.format(False),
         "from lstm_lab.training.progress import end_bar, live_bar\n"
         "bar = live_bar('LSTM', 2); time.sleep(0.6); bar.update(); end_bar(bar, 'LSTM: kept epoch 1')",

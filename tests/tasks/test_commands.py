@@ -69,7 +69,7 @@ def test_a_saved_model_finds_its_columns_and_knows_its_rows(model, capsys, tmp_p
     assert np.allclose(backwards["confidence"].sort_index(), answers["confidence"])
     answers.assign(prediction="corrected").to_csv(tmp_path / "out.csv", index=False)
     assert main(["predict", model, "rows.csv", "--out", str(tmp_path / "out.csv")]) == 1
-    assert "corrected" in (tmp_path / "out.csv").read_text()
+    assert "corrected" in (tmp_path / "out.csv").read_text(encoding="utf-8")
     assert not any(text in Path(model, "model.json").read_text() for text in rows["note"])
 
 
