@@ -70,6 +70,8 @@ class _Client(PapermillNotebookClient):
         )
         # Heavy output is still arriving long after its cell has ended, hence the patient timeout.
         super().__init__(record, km=self.kernel, store_widget_state=False, iopub_timeout=600)
+        # Jupyter interrupts a kernel before shutting it down, which a busy one logs as an error.
+        self.extra_arguments = ["--log-level=CRITICAL"]
         self.bar = bar
         self.interrupted = False
         self.in_cell = False

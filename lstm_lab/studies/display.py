@@ -13,6 +13,7 @@ from lstm_lab.training.schedule import TECHNIQUES_OFF, Schedule
 
 _GROUPS = {"text": TextSettings, "network": Architecture, "training": Schedule}
 _NOT_USED = "-"
+_OFF = [_NOT_USED, "False", "0.0", "()", "None"]
 
 
 class Remarks:
@@ -29,9 +30,9 @@ class Remarks:
 
 
 def settings_table(models: Mapping[str, TextClassifier]) -> pd.DataFrame:
-    """A column for each model and a row for each setting, less those that have no effect on any of them."""
+    """A column for each model and a row for each setting, less those that are off in all of them."""
     table = pd.DataFrame({name: _settings_in_use(model) for name, model in models.items()})
-    return table[(table != _NOT_USED).any(axis=1)]
+    return table[~table.isin(_OFF).all(axis=1)]
 
 
 def step_table(before: TextClassifier, after: TextClassifier) -> pd.DataFrame:
