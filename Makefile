@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet --co
 # Notebooks ask for the kernel "python3"; this puts the environment's own ahead of any other.
 export JUPYTER_PATH := $(CURDIR)/$(VENV)/share/jupyter
 
-.PHONY: run test lint test-package test-notebooks lab bench setup
+.PHONY: run test lint test-package test-notebooks lab bench reference setup
 .NOTPARALLEL:
 
 # For example: make run ARGS="03 --full"
@@ -25,7 +25,7 @@ test-package: setup
 
 test-notebooks: setup
 	LSTM_LAB_OUTPUT="$$(mktemp -d)" && export LSTM_LAB_OUTPUT && trap 'rm -rf "$$LSTM_LAB_OUTPUT"' EXIT && \
-	$(BIN)/pytest --nbmake --nbmake-timeout 900 --durations 0 notebooks && \
+	LSTM_LAB_THREADS=1 $(BIN)/pytest -n 2 --nbmake --nbmake-timeout 900 --durations 0 notebooks && \
 	$(BIN)/pytest tests/notebook_results
 
 # JupyterLab starts kernels in notebooks/, so point them back at the folders that `make run` uses.
@@ -35,6 +35,10 @@ lab: setup
 
 bench: $(VENV)/.bench-installed
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Every notebook at its full size, into outputs/reference/. For one: make reference ARGS=04
+reference: setup
+	$(BIN)/python -m publishing $(ARGS)
 
 setup: $(VENV)/.installed
 
