@@ -7,11 +7,8 @@ from pathlib import Path
 import lstm_lab
 
 PACKAGE = Path(lstm_lab.__file__).parent
-ORDER = [
-    "errors", "messages", "checks", "storage", "runtime", "data", "text", "engine", "models",
-    "training", "evaluation", "fitting", "estimator", "baseline", "classifier", "experiments", "studies",
-    "reporting", "tasks", "notebook", "cli",
-]  # fmt: skip
+_PARTS = (PACKAGE.parent / "docs" / "architecture.md").read_text(encoding="utf-8").split("\n## ")[0]
+ORDER = [name for cell in re.findall(r"(?m)^\|(.+?)\|", _PARTS) for name in re.findall(r"`(\w+)", cell)]
 
 
 def imported_parts(path):

@@ -53,6 +53,14 @@ def test_the_folder_names_what_changes_results(monkeypatch, tmp_path):
     assert started(output_dir="mine")[0].folder == Path("mine/03_grid")
 
 
+def test_a_path_names_the_folder_by_its_last_part():
+    folders = [
+        output_folder("nb", {"dataset": path, "seeds": 3}).name for path in ("/a/b/x.csv", r"C:\b\x.csv")
+    ]
+    assert all(name.startswith("nb--dataset=x.csv--seeds=3-") for name in folders)
+    assert len(set(folders)) == 2
+
+
 def test_different_values_never_share_a_folder():
     values = [
         None,

@@ -1,21 +1,107 @@
-"""The manual's accuracies are those of the published tables."""
+"""What is published under outputs/reference/, and whether the manual agrees with it."""
 
+import json
+import re
+import shutil
 from pathlib import Path
 
+import nbformat
 import pandas as pd
+import pytest
 
-ROOT = Path(__file__).parents[1]
-MANUAL = (ROOT / "docs" / "accuracy.md").read_text(encoding="utf-8")
+import lstm_lab as lab
+from lstm_lab.cli.packaged import own_notebooks
+from lstm_lab.data import kaggle
+from publishing import REFERENCE, ROOT
+from publishing.tables import with_fresh_tables
+
+PAGES = {
+    path.name: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+}
+each_notebook = pytest.mark.parametrize("source", own_notebooks(), ids=lambda path: path.stem)
 
 
-def test_the_ladder_is_quoted_as_it_was_measured():
-    runs = pd.read_csv(ROOT / "outputs/reference/06_best_lstm/results.csv")
-    for name, rows in runs.groupby("name"):
-        (line,) = (line for line in MANUAL.splitlines() if line.startswith(f"| {name} |"))
-        scores = ", ".join(f"{score:.2%}" for score in rows["test_accuracy"])
-        assert line.endswith(f"| {scores} | {rows['seconds'].iloc[0]:.0f} |")
+def published(source):
+    return nbformat.read(REFERENCE / source.stem / source.name, as_version=4)
+
+
+def shown_text(notebook):
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    return "\n".join(
+        value for each in outputs for kind, value in each.get("data", each).items() if kind.startswith("text")
+    )
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_the_tables_are_those_of_the_published_files(name):
+    assert PAGES[name] == with_fresh_tables(PAGES[name]), "Run: make reference"
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "outcome"), [(0.8480, "met"), (0.84, "within our interval"), (0.82, "**missed**")]
+)
+def test_another_result_gives_another_table(tmp_path, accuracy, outcome):
+    shutil.copytree(REFERENCE, tmp_path / "reference")
+    path = tmp_path / "reference/02_rnn_vs_lstm/results.csv"
+    pd.read_csv(path).assign(test_accuracy=accuracy).to_csv(path, index=False)
+    for name in ("README.md", "results.md"):
+        page = with_fresh_tables(PAGES[name], tmp_path / "reference")
+        assert page != PAGES[name]
+        (line,) = (line for line in page.splitlines() if line.startswith("| LSTM | 84.80% |"))
+        assert line.endswith(f"| {outcome} |")
+
+
+def test_the_preset_is_quoted_as_it_was_measured():
+    scores = pd.read_csv(REFERENCE / "preset_seeds.csv")["test_accuracy"]
+    assert ", ".join(f"{score:.2%}" for score in scores) in PAGES["accuracy.md"]
+    assert all(f"{scores.mean():.1%}" in PAGES[name] for name in ("README.md", "accuracy.md"))
+    assert pd.read_csv(REFERENCE / "06_best_lstm/results.csv")["test_accuracy"].iloc[-1] == pytest.approx(
+        scores[0]
+    )
 
 
 def test_the_defaults_are_quoted_as_they_were_measured():
-    for row in pd.read_csv(ROOT / "outputs/reference/defaults.csv").itertuples():
-        assert f"| {row.test_rows:,} | {row.default:.1%} | {row.tuned_tfidf:.1%} |" in MANUAL
+    for row in pd.read_csv(REFERENCE / "defaults.csv").itertuples():
+        assert f"| {row.test_rows:,} | {row.default:.1%} | {row.tuned_tfidf:.1%} |" in PAGES["accuracy.md"]
+
+
+@each_notebook
+def test_a_published_notebook_is_todays_and_ran_to_its_end(source):
+    cells = [cell for cell in published(source).cells if cell.id != "injected-parameters"]
+    today = nbformat.read(source, as_version=4).cells
+    assert [cell.source for cell in cells] == [cell.source for cell in today], "Run: make reference"
+    code = [cell for cell in cells if cell.cell_type == "code"]
+    assert all(cell.execution_count for cell in code)
+    assert "error" not in {output.output_type for cell in code for output in cell.outputs}
+
+
+@each_notebook
+def test_it_shows_no_path_and_no_progress(source):
+    notebook = published(source)
+    assert not re.search(
+        r"(?<![\w<:/.])/\w+/\w|[A-Z]:\\", shown_text(notebook) + json.dumps(notebook.metadata)
+    )
+    assert not re.search(r"\r|\d+/\d+ \[|Reusing|kept epoch \d", shown_text(notebook))
+
+
+def test_no_notebook_quotes_six_words_of_a_data_set():
+    def words(text):
+        return re.findall(r"[a-z']+", text.lower())
+
+    def phrases(text):
+        return set(zip(*(words(text)[start:] for start in range(6)), strict=False))
+
+    shown = set()
+    for source in own_notebooks():
+        text = re.sub(r"(?s)<style.*?</style>|<[^>]+>", " ", shown_text(published(source)))
+        shown |= phrases(text)
+    assert len(shown) > 1000
+    for name in ["movie-snippets", *(["disaster-tweets"] if kaggle.available() else [])]:
+        for rows in lab.load(name).splits.values():
+            assert not shown & set().union(*map(phrases, rows["text"]))
+
+
+def test_it_holds_no_weights_and_is_under_ten_megabytes():
+    files = list(filter(Path.is_file, REFERENCE.rglob("*")))
+    assert {path.suffix for path in files} == {".csv", ".ipynb", ".png"}
+    assert sum(path.stat().st_size for path in files) < 10_000_000
