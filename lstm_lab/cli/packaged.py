@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from lstm_lab.errors import StorageError
 from lstm_lab.messages import announce
 from lstm_lab.storage import atomic_file
 
@@ -16,13 +17,18 @@ def own_notebooks() -> list[Path]:
 
 def copy_notebooks(folder: Path, overwrite: bool) -> list[Path]:
     """A copy that differs from the original may hold someone's work, and stays unless `overwrite` is set."""
+    if folder.is_file():
+        raise StorageError(f"{folder} is a file. Name a folder for the copies.")
     copies = []
     for original in own_notebooks():
         copy, content = folder.expanduser() / original.name, original.read_bytes()
-        if copy.is_file() and copy.read_bytes() != content and not overwrite:
+        changed = copy.is_file() and copy.read_bytes() != content
+        if changed and not overwrite:
             announce(f"Kept {copy}, which differs from the original. --overwrite replaces it.")
         else:
             with atomic_file(copy) as scratch:
                 scratch.write_bytes(content)
+            if changed:
+                announce(f"Replaced {copy}, which differed from the original.")
         copies.append(copy)
     return copies

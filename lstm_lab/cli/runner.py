@@ -50,12 +50,11 @@ def _find(selectors: Sequence[str]) -> list[Path]:
     paths = []
     for selector in selectors or [""]:
         is_file = Path(selector).suffix == ".ipynb" and Path(selector).is_file()
-        matches = [Path(selector).resolve()] if is_file else [p for p in own if p.name.startswith(selector)]
+        named = [path for path in own if path.name.startswith((selector, f"0{selector}_"))]
+        matches = [Path(selector).resolve()] if is_file else named
         if not matches:
             known = ", ".join(path.stem for path in own)
-            raise SettingError(
-                f"No notebook matches {selector!r}. Give a path, or the start of one of: {known}."
-            )
+            raise SettingError(f"{selector!r} is no notebook file, nor the start of one of: {known}.")
         paths += matches
     return list(dict.fromkeys(paths))
 

@@ -67,7 +67,8 @@ class Trained:
             if share := getattr(self.model, "shortcut_share_", 0):
                 lines.append(
                     f"{share:.0%} of the {self.name}'s logits come from its n-gram shortcut, a linear model. "
-                    "For the recurrent layers alone, pass -p ngram_shortcut false."
+                    "For the recurrent layers alone, give train -p ngram_shortcut false "
+                    "(ngram_shortcut=False)."
                 )
             by_f1 = max(self.models, key=lambda name: self.validation[name].macro_f1)
             if self.validation[by_f1].macro_f1 > self.validation[self.verdict.leader].macro_f1:

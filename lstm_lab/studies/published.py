@@ -80,7 +80,7 @@ class Published:
         if not rebuilt:
             reasons.append("none of the study's models has a result here")
         if not reasons:
-            finding = "Comparable with the published figures: the data and the settings are the study's."
+            finding = "Comparable with the published figures: the data set and the settings are the study's."
         else:
             scope = f"Comparable only for {', '.join(comparable)}" if comparable else "Not comparable"
             finding = f"{scope}: {'; '.join(reasons)}."
@@ -149,5 +149,6 @@ TWEETS = Published(
         "the study's model without an LSTM": Figures(None, test=0.7748),
     },
     caveat='The study calls its last 1,523 rows "validation", so its figures stand under test here. They are '
-    "from the last epoch; its LSTM peaked at 0.7899 in epoch 2. Its split keeps repeated tweets.",
+    "from the last epoch; its LSTM peaked at 0.7899 in epoch 2. Its split keeps repeated tweets. "
+    "We do not rebuild its model without an LSTM, so that row is only for reference.",
 )

@@ -37,4 +37,6 @@ def test_copying_again_keeps_edits_unless_told_otherwise(capsys):
     assert f"Kept {edited}" in capsys.readouterr().err
     assert contents("mine") == contents(ROOT / "notebooks") | {edited.name: b"my work"}
     assert main(["notebooks", "mine", "--overwrite"]) == 0
+    assert f"Replaced {edited}" in capsys.readouterr().err
+    assert main(["notebooks", str(edited)]) == 1
     assert contents("mine") == contents(ROOT / "notebooks")

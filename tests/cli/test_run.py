@@ -28,7 +28,7 @@ def test_parameters_mean_the_same_under_the_runner_and_bare_papermill(write_note
     record = "(nb.folder / 'seen').write_text(repr([size, epochs, units, rate, shuffle]));"
     path = write_notebook("01_echo", record)
     given = ["-p", "shuffle", "false", "-p", "units", "[32,64]", "-p", "epochs", "2", "-p", "n_jobs", "-1"]
-    assert main(["run", "01", "--full", *given, "-p", "rate", "1e-5", "--out", "ours"]) == 0
+    assert main(["run", "1", "--full", *given, "-p", "rate", "1e-5", "--out", "ours"]) == 0
     bare = [sys.executable, "-m", "papermill", path, "bare.ipynb", *given, "-y", "{rate: 1e-5, size: full}"]
     subprocess.run(bare, check=True, capture_output=True)
     folder = "01_echo--epochs=2--rate=1e-05--shuffle=false--size=full--units=32,64"

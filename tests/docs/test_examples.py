@@ -32,9 +32,7 @@ def user_files(tmp_path, monkeypatch, reviews):
     for variable in ("LSTM_LAB_DATA", "LSTM_LAB_OUTPUT"):
         monkeypatch.delenv(variable, raising=False)
     texts, teams = reviews(240, ("billing", "shipping"))
-    rows = pd.DataFrame(
-        {"customer": [f"c{row // 2}" for row in range(240)], "subject": "Help", "body": texts}
-    )
+    rows = pd.DataFrame({"customer": [f"c{row}" for row in range(240)], "subject": "Help", "body": texts})
     rows.assign(team=teams)[:200].to_csv("tickets.csv", index=False)
     rows.assign(team=teams)[200:].to_csv("checked.csv", index=False)
     rows[200:].to_csv("new.csv", index=False)
