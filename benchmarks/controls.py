@@ -20,7 +20,7 @@ def in_published_form(corpus: lab.Corpus, model: lab.TextClassifier) -> lab.Runs
         return rows.assign(text=f"{_PADDING_WORD} " * model.max_length + texts)  # the model keeps the end
 
     corpus = replace(corpus, **{split: padded(rows) for split, rows in corpus.splits.items()})
-    model.set_params(vocab_size=model.vocab_size + 1, epochs=100)
+    model.set_params(vocab_size=model.vocab_size + 1)
     return lab.compare(corpus, {"Left padding, not masked": model})
 
 
