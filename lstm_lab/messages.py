@@ -1,8 +1,11 @@
 """Tells the user what is happening, apart from the results on standard output."""
 
 import sys
+import threading
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+from tqdm import tqdm
 
 STATUS = {"lstm_lab": {"status": True}}  # the metadata of a notebook output that reports progress
 
@@ -11,6 +14,10 @@ def announce(*sentences: str) -> None:
     for sentence in sentences:
         # Jupyter would show standard error in alarming red.
         print(sentence, file=NotebookLine() if in_notebook() else sys.stderr, flush=True)
+
+
+class Bar(tqdm):
+    _lock = threading.RLock()  # tqdm's own is a semaphore, which Python 3.14 reports as leaked by a kernel
 
 
 class NotebookLine:

@@ -10,6 +10,7 @@ from numbers import Integral
 from typing import Any
 
 from lstm_lab.errors import SettingError
+from lstm_lab.messages import announce, in_notebook
 
 THREADS_VARIABLE = "LSTM_LAB_THREADS"
 
@@ -51,6 +52,8 @@ def load_keras() -> Any:
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(threads()))
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(threads()))
+    if in_notebook():
+        announce("Loading TensorFlow. The first training after an install also compiles its kernels.")
     with _native_stderr_held():
         import keras
 

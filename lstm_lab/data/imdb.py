@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
-from tqdm import tqdm
 
 from lstm_lab.data.cache import cached_rows, state_of
 from lstm_lab.data.downloads import tfds_reviews
 from lstm_lab.data.locations import data_folder
 from lstm_lab.errors import DataError
+from lstm_lab.messages import Bar
 
 ARCHIVE_URL = "https://ai.stanford.edu/~amaas/data/sentiment/aclImdb_v1.tar.gz"
 
@@ -82,7 +82,7 @@ def _archived(path: Path, part: Mapping[str, int]) -> Iterator[Review]:
 
 
 def _parse(reviews: Iterable[Review], part: Mapping[str, int], origin: object) -> pd.DataFrame:
-    counted = tqdm(reviews, "Reading IMDB", unit=" reviews", leave=False, disable=None, delay=1)
+    counted = Bar(reviews, "Reading IMDB", unit=" reviews", leave=False, disable=None, delay=1)
     rows = pd.DataFrame(
         [(folder, content.strip().decode()) for folder, content in counted], columns=["folder", "text"]
     ).astype("str")

@@ -26,10 +26,8 @@ def gradient_reach(model: Any, texts: Iterable[str]) -> np.ndarray:
     sequences = model.vectorizer_.encode(texts)
     if not len(sequences):
         raise DataError("gradient_reach needs at least one text.")
-    with (
-        seeded(0),
-        warnings.catch_warnings(action="ignore"),
-    ):  # a copy, so that the head's dropout draws the same each time
+    # A copy, so that the head's dropout draws the same each time.
+    with seeded(0), warnings.catch_warnings(action="ignore"):
         network = keep_masks(keras.models.clone_model(model.network_))
     network.set_weights(model.network_.get_weights())
     engine = Engine(

@@ -82,7 +82,10 @@ class Verdict:
             method += f", allowing for picking the best of {len(self.seeds)}"
         single = [name for name, count in self.seeds.items() if count == 1]
         if most > 1:
-            return f"{method}; one seed only for {_listed(single)}." if single else f"{method}."
+            method += f"; one seed only for {_listed(single)}." if single else "."
+            if most * self.folds == 2 and self.tied:
+                method += " With only two seeds even a large lead may not count: use three or more."
+            return method
         counted = "rows' and folds'" if self.folds > 1 else "rows'"
         return f"{method}. With one seed, only the {counted} noise was counted: another seed may disagree."
 

@@ -55,8 +55,10 @@ def write_export(
         folder.parent.mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(prefix=PARTIAL_PREFIX, dir=folder.parent))
         try:
-            with _without_info_messages(tf.get_logger()):  # they would name the scratch folder
-                archive.write_out(str(scratch / "new"), verbose=False)
+            # TensorFlow takes every path for UTF-8, which the target's may not be.
+            with tempfile.TemporaryDirectory() as plain, _without_info_messages(tf.get_logger()):
+                archive.write_out(str(Path(plain, "new")), verbose=False)
+                shutil.move(Path(plain, "new"), scratch / "new")
             if folder.exists():
                 folder.rename(scratch / "old")
             (scratch / "new").rename(folder)
@@ -68,6 +70,7 @@ def write_export(
 
 @contextmanager
 def _without_info_messages(logger: logging.Logger) -> Iterator[None]:
+    """They would name the temporary folder."""
     level = logger.level
     logger.setLevel(max(level, logging.WARNING))
     try:

@@ -25,9 +25,8 @@ def build_network(architecture: Architecture, vocab_size: int, n_classes: int) -
     ids = keras.Input((None,), dtype="int32", name="token_ids")  # [rows, steps]
     # Keras loses the mask after a recurrent layer, so each layer that needs it is handed it.
     mask = ops.not_equal(ids, 0)
-    x = layers.Embedding(vocab_size, architecture.embedding_dim, name="embedding")(
-        ids
-    )  # [rows, steps, width]
+    embedding = layers.Embedding(vocab_size, architecture.embedding_dim, name="embedding")
+    x = embedding(ids)  # [rows, steps, width]
     if architecture.embedding_dropout:
         x = layers.Dropout(architecture.embedding_dropout, name="embedding_dropout")(x)
     for depth, units in enumerate(architecture.units, start=1):

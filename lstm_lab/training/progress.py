@@ -2,24 +2,17 @@
 
 import math
 import sys
-import threading
 from typing import Any, Self
 
-from tqdm import tqdm
-
-from lstm_lab.messages import NotebookLine, announce, in_notebook
+from lstm_lab.messages import Bar, NotebookLine, announce, in_notebook
 
 _LAYOUT = "{desc} |{bar:20}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}{postfix}]"
-
-
-class _Bar(tqdm):
-    _lock = threading.RLock()  # tqdm's own is a semaphore, which Python 3.14 reports as leaked by a kernel
 
 
 def live_bar(title: str | None, total: int, done: int = 0) -> Any:
     """A tqdm bar with time left, in a terminal or a notebook. Logs and pipes get none."""
     stream: Any = NotebookLine() if title and in_notebook() else sys.stderr
-    return _Bar(
+    return Bar(
         desc=title,
         total=total,
         initial=done,

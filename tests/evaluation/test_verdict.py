@@ -90,6 +90,13 @@ def test_bad_requests():
         verdict_on({"a": [[1]] * 2, "b": [[1]] * 3})
 
 
+@pytest.mark.parametrize("seeds", [1, 2, 3])
+def test_a_tie_on_two_seeds_asks_for_more(seeds):
+    correct = dict.fromkeys("ab", np.ones((seeds, 50), bool))
+    verdict = judge(correct, np.arange(50), np.zeros(50, int), "made up")
+    assert ("use three or more" in str(verdict)) == (seeds == 2)
+
+
 if __name__ == "__main__":
     equal, six, behind = [0.85] * 2, [0.85] * 6, [0.8, 0.75, 0.7, 0.65]
     for case in [

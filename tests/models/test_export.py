@@ -66,3 +66,10 @@ def test_it_replaces_only_an_export_and_only_when_told(own_network, tmp_path):
     with pytest.raises(StorageError, match="something other"):
         own_network.export(folder, overwrite=True)
     assert (folder / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_the_folders_name_need_not_be_utf8(own_network, tmp_path):
+    folder = tmp_path / "caf\udce9" / "served"
+    own_network.export(folder)
+    assert (folder / "saved_model.pb").stat().st_size

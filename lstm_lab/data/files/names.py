@@ -26,9 +26,8 @@ LABEL_NAMES = _tiers(
 )
 # Words in the names of columns that describe a row, and are neither its text nor its class.
 [BOOKKEEPING] = _tiers("id uuid index unnamed date time timestamp url file split fold")
-KNOWN_NAMES = frozenset().union(*TEXT_NAMES, *LABEL_NAMES, ["id"]) - {
-    "spam"
-}  # more often a label than a name
+# "spam" is more often a label than a column's name.
+KNOWN_NAMES = frozenset().union(*TEXT_NAMES, *LABEL_NAMES, ["id"]) - {"spam"}
 
 
 def words_of(name: str) -> list[str]:
