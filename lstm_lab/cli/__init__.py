@@ -11,9 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from lstm_lab import __version__
 from lstm_lab.cli.own_data import COMMANDS
-from lstm_lab.cli.packaged import copy_notebooks
 from lstm_lab.errors import LabError
-from lstm_lab.messages import announce
 
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports after Ctrl-C, and after `| head`
 
@@ -67,6 +65,9 @@ def notebooks(folder: Path = Path("notebooks"), /, *, overwrite: bool = False) -
     overwrite
         Also replace copies that have been changed.
     """
+    from lstm_lab.cli.packaged import copy_notebooks
+    from lstm_lab.messages import announce
+
     print(*copy_notebooks(folder, overwrite), sep="\n")
     announce("Open them with `jupyter lab`, or run one by its path with `lstm-lab run`.")
 

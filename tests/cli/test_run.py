@@ -158,4 +158,4 @@ def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "lstm_lab", "--help"]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     assert "run" in done.stdout
-    assert not {"numpy", "pandas", "papermill", "tensorflow"} & set(done.stderr.split())
+    assert not {"numpy", "pandas", "papermill", "tensorflow", "tqdm"} & set(done.stderr.split())
