@@ -1,11 +1,11 @@
-"""python -m benchmarks [studies] [shapes] [overheads]"""
+"""python -m benchmarks [studies] [shapes] [overheads] [jobs]"""
 
 from pathlib import Path
 from typing import Literal, get_args
 
 import cyclopts
 
-Part = Literal["studies", "shapes", "overheads"]
+Part = Literal["studies", "shapes", "overheads", "jobs"]
 
 
 def main(
@@ -30,7 +30,7 @@ def main(
     out
         Where the tables and the chart go.
     """
-    from benchmarks import cases, chart, overheads, race
+    from benchmarks import cases, chart, jobs, overheads, race
 
     out.mkdir(parents=True, exist_ok=True)
     races = {
@@ -42,6 +42,8 @@ def main(
             run, all_cases, name = races[part]
             results = run((case for case in all_cases() if not model or case.name in model), rounds)
             print(race.speedups(results).round(2).to_string(na_rep=""))
+        elif part == "jobs":
+            results, name = jobs.measure_jobs(rounds), "benchmark_jobs"
         else:
             results, name = overheads.measure_overheads(dataset), "benchmark_overheads"
         print(results.drop(columns="dataset").round(3).to_string(index=False))

@@ -1,14 +1,15 @@
 """The models and rows that are timed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 
 import numpy as np
 
 import lstm_lab as lab
 from lstm_lab.data import Corpus, kaggle
-from lstm_lab.text import Sequences, TextSettings
+from lstm_lab.text import Sequences
+from lstm_lab.training.recipe import Recipe
 
 
 @dataclass
@@ -22,11 +23,14 @@ class Case:
     labels: np.ndarray
     published_width: int | None = None  # None: each batch is padded to its longest row
 
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe.sized(self.model.get_params())
+
     @cached_property
     def encoded(self) -> tuple[Sequences, int]:
         """The rows' ids, and the size of their vocabulary."""
-        settings = {name: getattr(self.model, name) for name in TextSettings.__dataclass_fields__}
-        vectorizer = lab.Vectorizer(**settings).fit(self.texts)
+        vectorizer = lab.Vectorizer(**asdict(self.recipe.text)).fit(self.texts)
         return vectorizer.encode(self.texts), len(vectorizer.vocabulary)
 
     @property
@@ -36,7 +40,7 @@ class Case:
     @property
     def forward_flops(self) -> int:
         """The textbook count for the recurrent layers over real tokens. Training is three times this."""
-        model, total = self.model, 0
+        model, total = self.recipe.architecture, 0
         gates, directions, width = {"rnn": 1, "gru": 3, "lstm": 4}[model.cell], 1 + model.bidirectional, None
         for units in model.units:
             total += 2 * directions * ((width or model.embedding_dim) + units) * gates * units

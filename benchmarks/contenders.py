@@ -2,13 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from benchmarks.cases import Case
-from lstm_lab.models.architecture import Architecture
+from lstm_lab.model.targets import Targets
 from lstm_lab.runtime import load_keras, load_tensorflow
 
 PREDICTION_BATCH = 256  # for tuned peers; at least this, since prediction has no reason to use small ones
@@ -51,19 +50,15 @@ class StockKeras:
     options: dict[str, Any] = {}  # noqa: RUF012
 
     def __init__(self, case: Case) -> None:
-        from lstm_lab.models.network import build_network
+        from lstm_lab.backends.building import build_network
 
         keras, self.case = load_keras(), case
-        shape = Architecture(
-            **{field.name: getattr(case.model, field.name) for field in fields(Architecture)}
-        )
-        self.network = build_network(shape, case.encoded[1], case.n_classes)
-        binary = self.network.outputs[0].shape[-1] == 1
-        self.targets = np.eye(case.n_classes, dtype=np.float32)[case.labels][:, int(binary) :]
-        loss = "binary_crossentropy" if binary else "categorical_crossentropy"
+        targets = Targets.of(np.arange(case.n_classes), case.model.output)
+        self.network = build_network(case.recipe.architecture, case.encoded[1], targets, seed=0)
+        self.targets, loss = targets.to_output(targets.encode(case.labels)), targets.loss
         optimizer = keras.optimizers.Adam(case.model.learning_rate)
         self.network.compile(optimizer, loss, metrics=["accuracy"], **self.options)
-        self.batches = self.dataset(list(self.cut(case.model.batch_size)))
+        self.batches = self.dataset(list(self.cut(case.recipe.steps.batch_size)))
 
     def cut(self, size: int) -> Iterator[tuple[np.ndarray, int | None]]:
         """Each batch's rows and padded width."""
@@ -98,7 +93,7 @@ class BucketedKeras(StockKeras):
 
     def __init__(self, case: Case) -> None:
         super().__init__(case)
-        large = self.cut(max(PREDICTION_BATCH, case.model.batch_size))
+        large = self.cut(max(PREDICTION_BATCH, case.recipe.steps.batch_size))
         self.inputs = [case.encoded[0].take(rows).padded(width) for rows, width in large]
 
     def cut(self, size: int) -> Iterator[tuple[np.ndarray, int | None]]:

@@ -17,7 +17,9 @@ def in_published_form(corpus: lab.Corpus, model: lab.TextClassifier) -> lab.Runs
 
     def padded(rows: pd.DataFrame) -> pd.DataFrame:
         texts = rows["text"].str.replace("<br />", " br ")
-        return rows.assign(text=f"{_PADDING_WORD} " * model.max_length + texts)  # the model keeps the end
+        return rows.assign(
+            text=f"{_PADDING_WORD} " * (model.max_length or 0) + texts
+        )  # the model keeps the end
 
     corpus = replace(corpus, **{split: padded(rows) for split, rows in corpus.splits.items()})
     model.set_params(vocab_size=model.vocab_size + 1)

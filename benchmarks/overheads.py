@@ -38,7 +38,7 @@ def _command(code: str) -> float:
 def _whole_run(dataset: str) -> Figures:
     corpus, model = lab.load(dataset), lab.studies.grid_model(epochs=2, verbose=False)
     run = lab.compare(corpus, {"grid": model}, store=False).best
-    figures = {"grid model: one epoch with validation (s)": run.history["seconds"].iloc[-1]}
+    figures = {"grid model: one epoch with validation (s)": run.model.history_["seconds"].iloc[-1]}
     figures["grid model: peak memory of training and scoring (MB)"] = peak_megabytes()
 
     def encode() -> None:  # other settings than the model's, so nothing comes from a cache

@@ -15,7 +15,7 @@ class Network(nn.Module):
 
     def __init__(self, case: Case) -> None:
         super().__init__()
-        model = self.settings = case.model
+        model = self.settings = case.recipe.architecture
         self.embedding = nn.Embedding(case.encoded[1], model.embedding_dim)
         cell = {"lstm": nn.LSTM, "rnn": nn.RNN}[model.cell]
         self.recurrent = cell(model.embedding_dim, model.units[0], len(model.units))
@@ -39,7 +39,7 @@ class PyTorch:
         torch.set_num_threads(threads())
         self.network = Network(case)
         self.optimizer = torch.optim.Adam(self.network.parameters(), case.model.learning_rate, fused=True)
-        size = case.model.batch_size
+        size = case.recipe.steps.batch_size
         self.batches, self.inputs = _tensors(case, size), _tensors(case, max(PREDICTION_BATCH, size))
 
     def warm_up(self) -> None:

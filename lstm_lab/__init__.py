@@ -1,52 +1,67 @@
 """Recurrent text classifiers that train quickly on a CPU.
 
-Names load on first use, so importing the package does not import TensorFlow.
+Names load on first use, so importing the package takes no time.
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-__version__ = "0.3.0"
+__version__ = "0.4.0.dev0"
 
-_MODULES = {
-    "notebook": "notebook",
-    "plot": "reporting.plot",
-    "studies": "studies",
-}
 _HOMES = {
-    "Corpus": "data",
-    "load": "data",
-    "Vectorizer": "text",
-    "TextClassifier": "classifier",
-    "BaselineClassifier": "baseline",
-    "inspect": "tasks.inspection",
-    "train": "tasks.training",
-    "evaluate": "tasks.using",
-    "predict": "tasks.using",
-    "export": "tasks.using",
-    "load_model": "tasks.using",
-    "tfidf_baseline": "models.baseline",
-    "gradient_reach": "evaluation.reach",
-    "set_threads": "runtime",
-    "compare": "experiments",
-    "grid": "experiments",
-    "list_runs": "experiments",
-    "load_run": "experiments",
-    "clear_runs": "experiments",
-    "Run": "experiments",
-    "Runs": "experiments",
-    "TrialsFailed": "experiments",
+    "": ["notebook", "studies"],
+    ".reporting": ["plot"],
+    ".data": ["Corpus", "load"],
+    ".estimators.baseline": ["BaselineClassifier"],
+    ".estimators.classifier": ["TextClassifier"],
+    ".estimators.opening": ["load_model"],
+    ".estimators.vectorizer": ["Vectorizer"],
+    ".evaluation.reach": ["gradient_reach"],
+    ".experiments": ["Run", "Runs", "TrialsFailed", "clear_runs", "compare", "grid", "list_runs", "load_run"],
+    ".runtime": ["set_threads"],
+    ".tasks.inspection": ["inspect"],
+    ".tasks.training": ["train"],
+    ".tasks.using": ["evaluate", "export", "predict"],
+    ".training.tfidf": ["tfidf_baseline"],
 }
-__all__ = [*_MODULES, *_HOMES]
+_MODULES = ("notebook", "studies", "plot")
 
+if TYPE_CHECKING:  # the same names, for editors and type checkers
+    from lstm_lab import notebook as notebook
+    from lstm_lab import studies as studies
+    from lstm_lab.data import Corpus as Corpus
+    from lstm_lab.data import load as load
+    from lstm_lab.estimators.baseline import BaselineClassifier as BaselineClassifier
+    from lstm_lab.estimators.classifier import TextClassifier as TextClassifier
+    from lstm_lab.estimators.opening import load_model as load_model
+    from lstm_lab.estimators.vectorizer import Vectorizer as Vectorizer
+    from lstm_lab.evaluation.reach import gradient_reach as gradient_reach
+    from lstm_lab.experiments import Run as Run
+    from lstm_lab.experiments import Runs as Runs
+    from lstm_lab.experiments import TrialsFailed as TrialsFailed
+    from lstm_lab.experiments import clear_runs as clear_runs
+    from lstm_lab.experiments import compare as compare
+    from lstm_lab.experiments import grid as grid
+    from lstm_lab.experiments import list_runs as list_runs
+    from lstm_lab.experiments import load_run as load_run
+    from lstm_lab.reporting import plot as plot
+    from lstm_lab.runtime import set_threads as set_threads
+    from lstm_lab.tasks.inspection import inspect as inspect
+    from lstm_lab.tasks.training import train as train
+    from lstm_lab.tasks.using import evaluate as evaluate
+    from lstm_lab.tasks.using import export as export
+    from lstm_lab.tasks.using import predict as predict
+    from lstm_lab.training.tfidf import tfidf_baseline as tfidf_baseline
+else:
+    __all__ = [name for names in _HOMES.values() for name in names]
 
-def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return import_module(f"{__name__}.{_MODULES[name]}")
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    def __getattr__(name: str) -> Any:
+        for home, names in _HOMES.items():
+            if name in names and name in _MODULES:
+                return import_module(f"{home}.{name}", __name__)
+            if name in names:
+                return getattr(import_module(home, __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__() -> list[str]:
+        return __all__

@@ -15,9 +15,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lstm_lab import checks
 from lstm_lab.errors import SettingError
-from lstm_lab.storage import atomic_file
+from lstm_lab.support import checks
+from lstm_lab.support.storage import atomic_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,9 +10,10 @@ from numbers import Integral
 from typing import Any
 
 from lstm_lab.errors import SettingError
-from lstm_lab.messages import announce, in_notebook
+from lstm_lab.support.messages import announce, in_notebook
 
 THREADS_VARIABLE = "LSTM_LAB_THREADS"
+_loaded_by: set[int] = set()  # the process that loaded Keras
 
 
 def threads() -> int:
@@ -58,6 +59,7 @@ def load_keras() -> Any:
         import keras
 
         keras.ops.zeros(())  # the first operation looks for devices, and reports on that too
+    _loaded_by.add(os.getpid())
     return keras
 
 
@@ -69,16 +71,17 @@ def load_tensorflow() -> Any:
     return tensorflow
 
 
-@contextmanager
-def dropout_rewound(layers: list[Any]) -> Iterator[None]:
-    """After this block, the layers draw the dropout masks again that they drew in it."""
-    states = [each for layer in layers for each in layer.variables if each.name == "seed_generator_state"]
-    before = [load_keras().ops.copy(state.value) for state in states]
-    yield
-    for state, value in zip(states, before, strict=True):
-        state.assign(value)
+def keras_is_running() -> bool:
+    """Whether this very process has loaded Keras."""
+    return os.getpid() in _loaded_by
 
 
+def forked_from_keras() -> bool:
+    """TensorFlow hangs in a forked child, which inherits its state but none of its threads."""
+    return bool(_loaded_by) and not keras_is_running()
+
+
+@cache
 def has_gpu() -> bool:
     keras = load_keras()
     if keras.backend.backend() == "torch":

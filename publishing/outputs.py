@@ -11,7 +11,7 @@ import nbformat
 import pandas as pd
 from PIL import Image
 
-from lstm_lab.messages import STATUS
+from lstm_lab.support.messages import STATUS
 
 QUOTES_DATA = "quotes-data"  # the tag of a cell whose outputs show rows of a data set
 _TABLES = ("results.csv", "cross_validation.csv", "playoff.csv")

@@ -1,4 +1,5 @@
 import signal
+import unicodedata
 
 import numpy as np
 import pytest
@@ -26,5 +27,28 @@ def reviews():
             words = [cues[row % len(labels)], *rng.choice(filler, rng.integers(3, 10))]
             texts.append(" ".join(rng.permutation(words)))
         return texts, [labels[row % len(labels)] for row in range(count)]
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def awkward():
+    """awkward(count, seed) makes up texts out of all that cleaning has a rule or a trap for."""
+    signs = (
+        "abIis'''\"<>/#_.!=&7²٣İıΣΣςΟßẞſ\u212aǅ’ʼ猫々がｶ한\u1112\u1161\u11abไม่ีก\u095bज़किد\u0651\u0650ệe😀❤"
+    )
+    unseen = "\u0301\u0323\u0307\u0344\u200d\ufe0f\u00ad\ufeff\x00\x85\u00a0\u2028\u3000\n\t" + " " * 20
+    words = "flooding|rock'n'roll|##|[UNK]|[PAD]|www.|WWW.x|http://|HTTPS://a.b|\x89Ûª|\x89Û_|â€™|åÊ"
+    markup = "<br>|<BR\t/>|<i>|</p>|<a href='x'>|<String>|&amp;|&lt;|&#39;|&nbsp;"
+    parts = [*signs, *unseen, *words.split("|"), *markup.split("|")]
+
+    def make(count, seed=0):
+        rng = np.random.default_rng(seed)
+        texts = [
+            "".join(parts[at] for at in rng.integers(len(parts), size=rng.integers(25))) for _ in range(count)
+        ]
+        return [
+            unicodedata.normalize("NFD", text) if row % 5 == 0 else text for row, text in enumerate(texts)
+        ]
 
     return make

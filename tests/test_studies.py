@@ -78,13 +78,14 @@ def test_the_quick_size_changes_training_alone(make):
     ],
 )
 def test_the_full_size_is_the_published_model(make, weights, training):
-    from lstm_lab.models.network import build_network
+    from lstm_lab.backends.building import build_network
+    from lstm_lab.model.targets import Targets
     from lstm_lab.training.recipe import Recipe
 
     model = make()
-    recipe = Recipe.sized(model.get_params())
+    recipe, targets = Recipe.sized(model.get_params()), Targets.of(np.arange(2), model.output)
     assert not recipe.automatic
-    assert build_network(recipe.architecture, model.vocab_size, 2).count_params() == weights
+    assert build_network(recipe.architecture, model.vocab_size, targets, 0).count_params() == weights
     assert (model.max_length, model.learning_rate, model.batch_size, model.epochs) == training
 
 

@@ -49,7 +49,7 @@ def run(
     out
         The output folder; ./outputs by default.
     """
-    from lstm_lab.cli.runner import run_notebooks
+    from lstm_lab.cli.planning import run_notebooks
 
     return run_notebooks(notebooks, dict(parameter or []), full=full, out=out)
 
@@ -66,7 +66,7 @@ def notebooks(folder: Path = Path("notebooks"), /, *, overwrite: bool = False) -
         Also replace copies that have been changed.
     """
     from lstm_lab.cli.packaged import copy_notebooks
-    from lstm_lab.messages import announce
+    from lstm_lab.support.messages import announce
 
     print(*copy_notebooks(folder, overwrite), sep="\n")
     announce("Open them with `jupyter lab`, or run one by its path with `lstm-lab run`.")

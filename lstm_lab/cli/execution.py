@@ -19,9 +19,9 @@ from papermill.engines import NotebookExecutionManager
 from papermill.exceptions import PapermillExecutionError
 from papermill.execute import raise_for_execution_errors
 
-from lstm_lab.cli.progress import LiveBar
+from lstm_lab.cli.terminal_bar import LiveBar
 from lstm_lab.notebook import FOLDER_VARIABLE
-from lstm_lab.storage import atomic_file
+from lstm_lab.support.storage import atomic_file
 
 GRACE_SECONDS = 5  # how long an interrupted cell may take to stop before its kernel is killed
 

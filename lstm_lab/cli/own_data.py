@@ -125,7 +125,6 @@ def predict(
     *,
     out: Annotated[str, Parameter(allow_leading_hyphen=True)] = "-",
     text: Text = None,
-    label: Annotated[str | None, Parameter(help="Has no effect: every column is carried through.")] = None,
     encoding: Encoding = None,
     overwrite: Annotated[bool, Parameter(help="Replace OUT, whatever it holds.")] = False,
 ) -> None:
@@ -139,15 +138,24 @@ def predict(
     lab.predict(model, data, out, text=text, encoding=encoding, overwrite=overwrite)
 
 
-def export(model: Model, /, *, out: Path, overwrite: Overwrite = False) -> None:
-    """Write a SavedModel that takes raw strings and needs only TensorFlow.
+def export(
+    model: Model,
+    /,
+    *,
+    out: Path,
+    format: Literal["savedmodel", "onnx"] = "savedmodel",
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a model as a folder that answers raw strings without lstm_lab.
 
     Parameters
     ----------
     out
         A new or empty folder.
+    format
+        A SavedModel needs only TensorFlow, and ONNX only onnxruntime and tokenizers.
     """
-    lab.export(model, out, overwrite=overwrite)
+    lab.export(model, out, format=format, overwrite=overwrite)
     print(f"Exported to {out}.", file=sys.stderr)
 
 

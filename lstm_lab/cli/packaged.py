@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from lstm_lab.errors import StorageError
-from lstm_lab.messages import announce
-from lstm_lab.storage import atomic_file
+from lstm_lab.support.messages import announce
+from lstm_lab.support.storage import atomic_file
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds them inside the package, and a checkout beside it.

@@ -10,7 +10,7 @@ from lstm_lab.data.files.outputs import write_predictions
 from lstm_lab.data.files.reading import Reading
 from lstm_lab.data.keys import text_keys
 from lstm_lab.data.loading import load
-from lstm_lab.data.named import NAMES
+from lstm_lab.data.named.catalogue import NAMES
 from lstm_lab.data.splits import holdout
 
 __all__ = [

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lstm_lab.data.locations import data_folder
 from lstm_lab.errors import DataError
-from lstm_lab.storage import atomic_file
+from lstm_lab.support.storage import atomic_file
 
 DOWNLOAD_COMMAND = "kaggle competitions download -c nlp-getting-started"
 

@@ -10,11 +10,11 @@ from lstm_lab.data.files.columns import Column, Columns
 from lstm_lab.data.files.inputs import open_unlabelled
 from lstm_lab.data.files.labelled import Request
 from lstm_lab.data.files.sources import Source, path_of
-from lstm_lab.data.files.splitting import Held, load_files
-from lstm_lab.data.named import NAMES, load_named
+from lstm_lab.data.named.catalogue import NAMES, load_named
+from lstm_lab.data.own_corpus import Held, load_files
 from lstm_lab.data.splits import VALIDATION_SHARE
 from lstm_lab.errors import DataError, SettingError
-from lstm_lab.messages import announce, did_you_mean
+from lstm_lab.support.messages import announce, did_you_mean
 
 
 def load(

@@ -22,10 +22,10 @@ class Cell(NamedTuple):
 
 
 _RNN, _LSTM, _GRU = range(3)
-CELLS = {  # by the name of the Keras layer
-    "SimpleRNN": Cell(_RNN, gates=1, saved_rows=1, u_gradient_row=0),
-    "LSTM": Cell(_LSTM, gates=4, saved_rows=5, u_gradient_row=0),
-    "GRU": Cell(_GRU, gates=3, saved_rows=6, u_gradient_row=3),
+CELLS = {  # by the setting `cell`
+    "rnn": Cell(_RNN, gates=1, saved_rows=1, u_gradient_row=0),
+    "lstm": Cell(_LSTM, gates=4, saved_rows=5, u_gradient_row=0),
+    "gru": Cell(_GRU, gates=3, saved_rows=6, u_gradient_row=3),
 }
 
 

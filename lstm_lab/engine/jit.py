@@ -9,6 +9,7 @@ import numba
 from numba import types
 
 from lstm_lab.engine.lanes import LANES
+from lstm_lab.support.private_apis import NUMBA_WITHOUT_REFERENCE_COUNTS
 
 Matrix = types.float32[:, :]  # any strides, so slices and transposes need no copy and no second compile
 Panels = types.float32[:, :, :]
@@ -18,8 +19,9 @@ _SOURCE_DIGEST = hashlib.sha256(
     b"".join(source.read_bytes() for source in sorted(Path(__file__).parent.glob("*.py")))
 ).hexdigest()[:12]
 
-# Kernels allocate nothing, so reference counting (_nrt) would only cost atomic operations.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# Kernels allocate nothing, so reference counting would only cost atomic operations.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS |= NUMBA_WITHOUT_REFERENCE_COUNTS
 _INLINE_OPTIONS: dict[str, Any] = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
 

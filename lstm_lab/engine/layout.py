@@ -41,7 +41,7 @@ def _longest_first(lengths: Indices) -> Indices:
 
 
 def _cut(order: Indices, shard_of_row: np.ndarray) -> list[Indices]:
-    return np.split(order, np.flatnonzero(shard_of_row[1:] != shard_of_row[:-1]) + 1)
+    return np.split(order, np.flatnonzero(shard_of_row[1:] != shard_of_row[:-1]) + 1) if len(order) else []
 
 
 class Layout:

@@ -29,6 +29,19 @@ def pack(matrix: Floats) -> Floats:
     return panels
 
 
+class Affine:
+    """A dense layer's product and bias."""
+
+    def __init__(self, weights: Floats, bias: Floats) -> None:
+        self._panels, self._width = pack(weights), len(bias)
+        self._bias = np.pad(bias, (0, padded(len(bias)) - len(bias)))[None]
+
+    def __call__(self, inputs: Floats) -> Floats:
+        outputs = aligned((len(inputs), self._bias.shape[1]))
+        multiply(inputs, self._panels, self._bias, outputs)
+        return outputs[:, : self._width]
+
+
 @kernel(Matrix.copy(readonly=True), Panels)
 def _pack(matrix: Floats, panels: Floats) -> None:
     for panel in range(len(panels)):

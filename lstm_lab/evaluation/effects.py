@@ -1,7 +1,6 @@
 """Why a model said what it said: how far its answer moves when each word in turn is left out."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -9,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lstm_lab.models.baseline import WORD
+from lstm_lab.evaluation.answers import Answer
+from lstm_lab.text.terms import WORD
 
 # Each word costs one prediction of the whole passage, so the passage has a limit.
 MOST_WORDS, MOST_CHARACTERS = 600, 6000
@@ -72,14 +72,13 @@ class Explanation:
         return f"The text is long: effects were measured within its {side} {len(self.words)} words."
 
 
-def word_effects(
-    predict_proba: Callable[[list[str]], np.ndarray], labels: list[Any], text: str, label: Any, keep: str
-) -> Explanation:
+def word_effects(answer: Answer, text: str, label: Any, keep: str) -> Explanation:
     """Explain `label`, or with None the prediction. Of a long text, the "start" or "end" is explained."""
     spans, passage = _choose_words(text, keep)
     without = [f"{text[passage.start : start]} {text[end : passage.stop]}" for start, end in spans]
-    probabilities = predict_proba([text, text[passage], *without])
-    column = int(probabilities[0].argmax()) if label is None else labels.index(label)
+    answers = answer([text, text[passage], *without])
+    probabilities, labels = np.asarray(answers.scores), answers.classes.tolist()
+    column = labels.index(answers.labels[:1].tolist()[0] if label is None else label)
     # Log-odds still move where a probability is already close to 1.
     own, others = probabilities[:, column], np.delete(probabilities, column, axis=1).sum(axis=1)
     odds = np.log(np.maximum(own, 1e-12) / np.maximum(others, 1e-12))

@@ -1,15 +1,16 @@
 """Scores of predictions, with 95% intervals over the scored rows. Classes are positions from 0."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import stats
-from sklearn.metrics import precision_recall_fscore_support
+
+from lstm_lab.model.targets import f1_by_class
 
 RESAMPLES = 2000
-_Z = stats.norm.ppf(0.975)
+_Z = NormalDist().inv_cdf(0.975)
 
 
 def accuracy_interval(accuracy: ArrayLike, rows: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -37,10 +38,14 @@ def f1_interval(truth: np.ndarray, predicted: np.ndarray, n_classes: int, rows: 
 
 def class_report(truth: np.ndarray, predicted: np.ndarray, class_names: Sequence[str]) -> pd.DataFrame:
     """Precision, recall, F1 and row count of each class, then their plain and row-weighted means."""
-    scores = precision_recall_fscore_support(
-        truth, predicted, labels=range(len(class_names)), zero_division=0
+    truth, predicted, n_classes = np.asarray(truth), np.asarray(predicted), len(class_names)
+    hits, given, rows = (
+        np.bincount(each, minlength=n_classes) for each in (truth[truth == predicted], predicted, truth)
     )
-    report = pd.DataFrame(dict(zip(["precision", "recall", "f1", "rows"], scores, strict=True)))
+    report = pd.DataFrame({"precision": hits / np.maximum(given, 1), "recall": hits / np.maximum(rows, 1)})
+    report = report.assign(
+        f1=np.nan_to_num(f1_by_class(truth, predicted, n_classes, np.ones(len(truth)))), rows=rows
+    )
     occurring = report.loc[np.union1d(truth, predicted)]
     means = pd.DataFrame(
         [occurring.mean().to_numpy(), np.average(occurring, axis=0, weights=occurring["rows"])],
@@ -50,6 +55,13 @@ def class_report(truth: np.ndarray, predicted: np.ndarray, class_names: Sequence
     return pd.concat([report, means]).astype({"rows": int}).set_axis(names)
 
 
+def most_confused(truth: np.ndarray, predicted: np.ndarray) -> pd.DataFrame:
+    """Each kind of mistake as a `label`, a `prediction` and its `rows`, the commonest first."""
+    (labels, predictions), rows = _outcomes(truth, predicted)
+    table = pd.DataFrame({"label": labels, "prediction": predictions, "rows": rows})[labels != predictions]
+    return table.sort_values("rows", ascending=False, kind="stable", ignore_index=True)
+
+
 def _outcomes(truth: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The occupied cells of the confusion matrix, as (true class, predicted class) columns, and counts."""
     counts = pd.DataFrame({"truth": truth, "predicted": predicted}).value_counts().sort_index()
@@ -57,8 +69,5 @@ def _outcomes(truth: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def _f1(kinds: np.ndarray, counts: np.ndarray, n_classes: int) -> float:
-    truth, predicted = kinds
-    hits = np.bincount(truth, counts * (truth == predicted), n_classes)
-    mentions = np.bincount(truth, counts, n_classes) + np.bincount(predicted, counts, n_classes)
-    scores = 2 * hits / np.maximum(mentions, 1)
-    return float(scores[1] if n_classes == 2 else scores[mentions > 0].mean())
+    scores = f1_by_class(kinds[0], kinds[1], n_classes, counts)
+    return float(np.nan_to_num(scores[1]) if n_classes == 2 else np.nanmean(scores))

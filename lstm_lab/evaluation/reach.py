@@ -1,6 +1,5 @@
 """How far back in a text the training signal reaches."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +7,9 @@ import numpy as np
 import pandas as pd
 
 from lstm_lab.errors import DataError, SettingError
+from lstm_lab.model.architecture import EMBEDDING
+from lstm_lab.model.kinds import NetworkModel
+from lstm_lab.text import Sequences
 
 _BATCH = 64
 
@@ -17,31 +19,38 @@ def gradient_reach(model: Any, texts: Iterable[str]) -> np.ndarray:
 
     `model` is a fitted TextClassifier. Sizes are medians over the texts, as far back as half of them go.
     """
-    from lstm_lab.engine.bridge import Engine
-    from lstm_lab.engine.encoder import Noise
-    from lstm_lab.models.network import keep_masks, keras, seeded
-
-    if model.fitted_settings_["build"]:
-        raise SettingError("gradient_reach needs a model made from settings, not from build=.")
-    sequences = model.vectorizer_.encode(texts)
+    if not isinstance(trained := getattr(model, "model_", None), NetworkModel):
+        raise SettingError(
+            "gradient_reach needs a fitted TextClassifier made from settings, not from build=."
+        )
+    sequences = trained.tokenizer.encode(texts)
     if not len(sequences):
         raise DataError("gradient_reach needs at least one text.")
-    # A copy, so that the head's dropout draws the same each time.
-    with seeded(0), warnings.catch_warnings(action="ignore"):
-        network = keep_masks(keras.models.clone_model(model.network_))
-    network.set_weights(model.network_.get_weights())
-    engine = Engine(
-        network, loss=lambda chosen, scores: keras.ops.sum(chosen * keras.ops.log(scores + 1e-30))
-    )
-    width, outputs = network.get_layer("embedding").output_dim, network.outputs[0].shape[-1]
     sizes = []
     for rows in np.split(np.arange(len(sequences)), range(_BATCH, len(sequences), _BATCH)):
         batch = sequences.take(rows)
-        # The least likely class has the gradient that saturation shrinks least.
-        chosen = np.eye(outputs, dtype=np.float32)[engine.predict(batch.ids, batch.lengths).argmin(axis=1)]
-        each_token = Noise(token_masks=np.ones((len(batch.ids), width), np.float32))
-        gradient = engine.gradients(batch.ids, batch.lengths, chosen, each_token).tape.token_gradients()
-        norms = np.linalg.norm(np.asarray(gradient, np.float64), axis=1)
+        norms = np.linalg.norm(token_gradients(trained, batch).astype(np.float64), axis=1)
         sizes += [row[::-1] / row[-1] for row in np.split(norms, np.cumsum(batch.lengths)[:-1]) if row[-1]]
     limit = int(np.median(sequences.lengths))
     return pd.DataFrame([row[:limit] for row in sizes]).median().to_numpy()
+
+
+def token_gradients(model: NetworkModel, rows: Sequences) -> np.ndarray:
+    """[tokens, embedding width] the slope of the log-probability of each row's least likely class.
+
+    That class has the gradient that saturation shrinks least.
+    """
+    from lstm_lab.engine.stack import Batch, Memory, Noise, Tape
+
+    network, targets = model.network, model.targets
+    tape = Tape(
+        network.stack, Batch.of_floats(network.weights[EMBEDDING][rows.ids], rows.lengths), Noise(), Memory()
+    )
+    *hidden, logits = network.head(tape.pooled)
+    probabilities = targets.probabilities(targets.logits_by_class(logits))
+    slope = targets.to_output(targets.encode(probabilities.argmin(axis=1)) - probabilities)
+    for kernel, _ in reversed(network.architecture.dense_names):
+        slope = slope @ network.weights[kernel].T
+        if hidden:  # a ReLU passes the gradient only where it is on
+            slope *= hidden.pop() > 0
+    return tape.backward(slope.astype(np.float32))[0]

@@ -7,20 +7,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from lstm_lab.evaluation.answers import answer_table
 from lstm_lab.evaluation.metrics import accuracy_interval, class_report
 
 THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
-_MOST_CHARTED, _COMMONEST_CHARTED = 20, 11
-_CELLS_AT_ONCE, _ROWS_AT_ONCE = 2_000_000, 50_000
 _CLASSES_PRINTED = 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scores:
-    """`truth` and `predicted` are positions in `classes`: the model's, then the `unseen` ones.
-
-    Rows by classes may not fit in memory, so `probabilities` has only the columns of `charted`.
-    """
+    """`truth` and `predicted` are positions in `classes`: the model's, and the `unseen` ones."""
 
     classes: list[Any]
     unseen: list[Any]
@@ -28,8 +24,6 @@ class Scores:
     truth: np.ndarray
     predicted: np.ndarray
     confidence: np.ndarray
-    charted: np.ndarray
-    probabilities: np.ndarray
     includes_trained_rows: bool = False
 
     @classmethod
@@ -37,19 +31,17 @@ class Scores:
         """Score the columns `text` and `label`. A label that the model does not know counts as an error."""
         known = model.classes_.tolist()
         unseen = sorted(set(rows["label"].unique().tolist()) - set(known), key=str)
-        classes = known + unseen
-        truth = pd.Index(classes, dtype=object).get_indexer(rows["label"].astype(object))
-        charted = np.arange(len(classes))
-        if len(classes) > _MOST_CHARTED:
-            counts = np.bincount(truth, minlength=len(classes))
-            charted = np.sort(np.argsort(-counts, kind="stable")[:_COMMONEST_CHARTED])
-        texts, parts = rows["text"].reset_index(drop=True), []
-        step = min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // len(classes) + 1)
-        for start in range(0, len(texts), step):
-            batch = np.pad(model.predict_proba(texts[start : start + step]), ((0, 0), (0, len(unseen))))
-            parts.append((batch.argmax(axis=1), batch.max(axis=1), batch[:, charted]))
-        predicted, confidence, probabilities = map(np.concatenate, zip(*parts, strict=True))
-        return cls(classes, unseen, texts, truth, predicted, confidence, charted, probabilities)
+        table = answer_table(model.answer, rows, known + unseen, with_scores=False)
+        return cls.from_table(table, rows["text"], known + unseen, unseen)
+
+    @classmethod
+    def from_table(cls, table: pd.DataFrame, texts: pd.Series, classes: list[Any], unseen: list[Any]) -> Self:
+        """From an `answer_table` of a model that gives probabilities."""
+        confidence = (
+            table["confidence"] if "confidence" in table else table.filter(like="probability_").max(axis=1)
+        )
+        columns = (column.to_numpy() for column in (table["label"], table["prediction"], confidence))
+        return cls(classes, unseen, texts.reset_index(drop=True), *columns)
 
     @property
     def rows(self) -> int:

@@ -18,11 +18,11 @@ from lstm_lab.experiments.identity import code_identity
 from lstm_lab.experiments.store import Store
 from lstm_lab.experiments.trial import Outcome, Trial, execute
 from lstm_lab.experiments.workers import Outcomes, silenced
-from lstm_lab.messages import announce
+from lstm_lab.support.messages import announce
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 60
-# Keras seeds are global to a process, so a worker with many threads still trains one trial at a time.
+# A trial uses all of a worker's cores, and limits BLAS's threads for its whole process.
 _ONE_TRIAL = threading.Lock()
 
 

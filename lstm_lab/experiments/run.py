@@ -1,22 +1,20 @@
 """One finished or failed run, read from its files."""
 
-import json
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lstm_lab.classifier import TextClassifier
 from lstm_lab.data.corpus import SPLITS
 from lstm_lab.errors import LabError
+from lstm_lab.estimators.opening import load_model
 from lstm_lab.evaluation.metrics import f1
-from lstm_lab.experiments.trial import HISTORY, MODEL, RECORD
+from lstm_lab.experiments.trial import HISTORY, MODEL, Outcome
 
 
 class TrialsFailed(LabError, RuntimeError):
@@ -46,16 +44,13 @@ class Run:
     get_model: Callable[[], Any] | None = None
 
     @classmethod
-    def from_files(cls, files: dict[str, bytes], **known: Any) -> "Run":
-        def table(name: str) -> pd.DataFrame:
-            return pd.read_csv(BytesIO(files[name]))
-
-        record = json.loads(files[RECORD])
+    def of(cls, outcome: Outcome, **known: Any) -> "Run":
         return cls(
-            **{name: record[name] for name in ("name", "seed", "dataset")} | known,
-            record=record,
-            predictions={split: table(f"{split}.csv") for split in SPLITS},
-            history=table(HISTORY) if HISTORY in files else None,
+            **{name: outcome.record[name] for name in ("name", "seed", "dataset")} | known,
+            record=outcome.record,
+            predictions={split: outcome.tables[f"{split}.csv"] for split in SPLITS},
+            history=outcome.tables.get(HISTORY),
+            reused=outcome.reused,
         )
 
     @property
@@ -64,7 +59,7 @@ class Run:
 
     @cached_property
     def model(self) -> Any:
-        """The fitted model. A stored network loads on first use; other estimators are then fitted again."""
+        """The fitted model. One of ours loads on first use; other estimators are then fitted again."""
         if self.error is not None:
             raise TrialsFailed(f'"{self.name}" has no model, because it failed: {self.error}')
         if self.get_model is None:
@@ -106,12 +101,12 @@ def holds_model(files: dict[str, bytes]) -> bool:
     return any(name.startswith(MODEL) for name in files)
 
 
-def load_model(files: dict[str, bytes]) -> Any:
+def stored_model(files: dict[str, bytes]) -> Any:
     with tempfile.TemporaryDirectory() as scratch:
         for name in (name for name in files if name.startswith(MODEL)):
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, name).write_bytes(files[name])
-        return TextClassifier.load(Path(scratch, MODEL))
+        return load_model(Path(scratch, MODEL))
 
 
 def summaries(runs: list[Run]) -> pd.DataFrame:

@@ -10,11 +10,14 @@ import pandas as pd
 
 from lstm_lab.data import Corpus, text_keys
 from lstm_lab.data.corpus import SPLITS
+from lstm_lab.data.files.formulas import guarded
 from lstm_lab.errors import DataError, SettingError
+from lstm_lab.evaluation.answers import SCORE_COLUMNS
 from lstm_lab.evaluation.metrics import accuracy_interval, class_report, f1_interval
+from lstm_lab.evaluation.scores import Scores
 from lstm_lab.evaluation.verdict import Verdict, judge
 from lstm_lab.experiments.run import Run, TrialsFailed, summaries
-from lstm_lab.storage import atomic_file
+from lstm_lab.support.storage import atomic_file
 
 
 class Runs:
@@ -23,10 +26,17 @@ class Runs:
     `runs["LSTM"]` is a model's first run, and `grid_runs + baseline_runs` joins two sets.
     """
 
-    def __init__(self, corpus: Corpus, folds: list[Corpus], runs: list[Run]) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        folds: list[Corpus],
+        runs: list[Run],
+        rows: list[dict[str, pd.DataFrame]] | None = None,
+    ) -> None:
+        """`rows` are those that were scored, by fold and split, if they are not all of the folds' rows."""
         self.corpus = corpus
         self.folds = folds
-        self._runs = runs
+        self._runs, self._rows = runs, rows or [fold.splits for fold in folds]
 
     @property
     def dataset(self) -> str:
@@ -74,7 +84,7 @@ class Runs:
         ]
         if not chosen:
             raise SettingError(f"No model has the settings {settings}. The names are {self.names}.")
-        return Runs(self.corpus, self.folds, [run for name in chosen for run in self.of(name)])
+        return Runs(self.corpus, self.folds, [run for name in chosen for run in self.of(name)], self._rows)
 
     def frame(self) -> pd.DataFrame:
         """One row for each run."""
@@ -83,11 +93,7 @@ class Runs:
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write `frame()`. Text that a spreadsheet would take for a formula gets a leading apostrophe."""
         rows = self.frame()
-        for column in ("name", "dataset"):
-            formula = (
-                rows[column].str.match(r"\s*[-=+@]") & pd.to_numeric(rows[column], errors="coerce").isna()
-            )
-            rows[column] = rows[column].mask(formula, "'" + rows[column])
+        rows = rows.assign(name=guarded(rows["name"]), dataset=guarded(rows["dataset"]))
         with atomic_file(Path(path)) as scratch:
             rows.to_csv(scratch, index=False, encoding="utf-8")
 
@@ -120,7 +126,7 @@ class Runs:
         rows = self.pooled(name, split, seed)
         labels = pd.Series(self.corpus.classes)
         rows = rows.assign(**{column: labels[rows[column]].to_numpy() for column in ("label", "prediction")})
-        scores = zip(rows.columns[2:], labels, strict=False)
+        scores = zip(rows.filter(regex=SCORE_COLUMNS), labels, strict=False)
         rows = rows.rename(columns={column: f"{column.split('_')[0]}_{label}" for column, label in scores})
         return pd.concat([self.texts(split), rows], axis=1)
 
@@ -129,6 +135,12 @@ class Runs:
         rows = self.pooled(name, split, seed)
         report = class_report(rows["label"], rows["prediction"], self.corpus.label_names)
         return report.round(4).rename_axis(index=name, columns=f"{self.dataset}, {split} rows")
+
+    def scores(self, name: str, split: str = "test", seed: int | None = None) -> Scores:
+        """Of a model that gives probabilities, for one seed (the first): its errors, coverage and more."""
+        classes, trained = self.corpus.classes, set(self.corpus.train["label"].unique().tolist())
+        unseen = [label for label in classes if label not in trained]
+        return Scores.from_table(self.pooled(name, split, seed), self.texts(split), classes, unseen)
 
     def pooled(self, name: str, split: str, seed: int | None = None) -> pd.DataFrame:
         """One seed's `Run.predictions` over all folds, row for row with `texts(split)`."""
@@ -143,7 +155,7 @@ class Runs:
     def texts(self, split: str) -> pd.Series:
         if split not in SPLITS:
             raise SettingError(f"split is one of {', '.join(SPLITS)}; not {split!r}.")
-        return pd.concat([fold.splits[split]["text"] for fold in self.folds], ignore_index=True)
+        return pd.concat([fold[split]["text"] for fold in self._rows], ignore_index=True)
 
     def raise_failures(self) -> None:
         """Raise TrialsFailed if any run failed. A notebook ends with this, so that it fails too."""
@@ -183,7 +195,7 @@ class Runs:
             raise DataError(f"Runs on {self.dataset} and on {other.dataset} were scored on different rows.")
         if shared := [name for name in self.names if name in other.names]:
             raise SettingError(f'Both sets of runs have a model called "{shared[0]}". Rename one.')
-        return Runs(self.corpus, self.folds, [*self, *other])
+        return Runs(self.corpus, self.folds, [*self, *other], self._rows)
 
     def __getitem__(self, name: str) -> Run:
         return self.of(name)[0]

@@ -15,10 +15,10 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from lstm_lab.errors import StorageError
-from lstm_lab.experiments.run import Run, holds_model, load_model, summaries
-from lstm_lab.experiments.trial import FORMAT, RECORD, record_checksum
-from lstm_lab.messages import announce
-from lstm_lab.storage import PARTIAL_PREFIX, atomic_file
+from lstm_lab.experiments.run import Run, holds_model, stored_model, summaries
+from lstm_lab.experiments.trial import FORMAT, RECORD, Outcome, record_checksum
+from lstm_lab.support.messages import announce
+from lstm_lab.support.storage import PARTIAL_PREFIX, atomic_file
 
 LOCKS = ".lstm-lab-locks"
 KEY = re.compile("[0-9a-f]{24}")
@@ -130,8 +130,8 @@ def load_run(folder: str | os.PathLike[str]) -> Run:
     """Open one run folder, as `list_runs` names them. Nothing in it is executed."""
     path = Path(folder).absolute()
     files = read_files(path)
-    get_model = (lambda: load_model(read_files(path))) if holds_model(files) else None
-    return Run.from_files(files, folder=path, reused=True, get_model=get_model)
+    get_model = (lambda: stored_model(read_files(path))) if holds_model(files) else None
+    return Run.of(Outcome.from_files(files, reused=True), folder=path, get_model=get_model)
 
 
 def list_runs(store: str | os.PathLike[str] | None = None) -> pd.DataFrame:

@@ -11,6 +11,7 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +22,19 @@ from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from lstm_lab import runtime
-from lstm_lab.classifier import TextClassifier
 from lstm_lab.data import Corpus
-from lstm_lab.errors import DataError, StorageError
+from lstm_lab.errors import StorageError
+from lstm_lab.evaluation.answers import answer_table
+from lstm_lab.experiments.contestants import Contestant, as_contestant
 from lstm_lab.experiments.identity import code_identity, describe, digest
-from lstm_lab.messages import announce
+from lstm_lab.support.messages import announce
 from lstm_lab.text.strings import digest as text_digest
 
 FORMAT = 1
 RECORD = "run.json"
 HISTORY = "history.csv"
 MODEL = "model/"
+_TRAINING_ROWS_IN_BRIEF, _SCORES_IN_BRIEF = 5000, 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,39 +48,57 @@ class Trial:
     key: str
     title: str
     cell: dict[str, Any]
+    fingerprint: str  # of the fold's rows
+    brief: bool = False
 
 
 @dataclass
 class Outcome:
-    """A finished trial's files by name, or why it failed. `model` stays in the process that fitted it."""
+    """A finished trial's record and tables, or why it failed. `model` stays in the process that fitted it.
 
+    `files` are those of a stored run. They are made only for a store, or to leave the process.
+    """
+
+    record: dict[str, Any] = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
     model: Any = None
     error: str | None = None
     details: str | None = None
+    exception: BaseException | None = None
     reused: bool = False
 
     @classmethod
     def failure(cls, error: BaseException) -> "Outcome":
         cause = " ".join(f"{type(error).__name__}: {error}".split())
-        return cls(error=cause, details="".join(traceback.format_exception(error)))
+        return cls(error=cause, details="".join(traceback.format_exception(error)), exception=error)
+
+    @classmethod
+    def from_files(cls, files: dict[str, bytes], reused: bool = False) -> "Outcome":
+        names = [name for name in files if name.endswith(".csv") and not name.startswith(MODEL)]
+        tables = {name: pd.read_csv(BytesIO(files[name])) for name in names}
+        return cls(json.loads(files[RECORD]), tables, files, reused=reused)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "model": None}
+        return {**vars(self), "model": None, "exception": None}
 
 
-def trial_key(title: str, estimator: Any, seed: int, corpus: Corpus) -> str:
+def trial_key(title: str, estimator: Any, seed: int, corpus: Corpus, fingerprint: str) -> str:
     try:
         settings = describe(estimator)
     except Exception as error:  # whatever a user's object raises on being inspected
         announce(f"{title} cannot be reused or resumed: its settings cannot all be compared ({error}).")
         settings = uuid.uuid4().hex
-    unlabelled = text_digest(corpus.unlabelled) if reads_unlabelled(estimator) else None
-    return digest([FORMAT, settings, seed, corpus.fingerprint, unlabelled, code_identity()])
+    unlabelled = text_digest(corpus.unlabelled) if as_contestant(estimator).reads_unlabelled() else None
+    return digest([FORMAT, settings, seed, fingerprint, unlabelled, code_identity()])
 
 
-def reads_unlabelled(estimator: Any) -> bool:
-    return isinstance(estimator, TextClassifier) and estimator.reads_unlabelled()
+def scored_rows(corpus: Corpus, brief: bool) -> dict[str, pd.DataFrame]:
+    """Each split's rows as they are now."""
+    splits = {split: rows.copy(deep=False) for split, rows in corpus.splits.items()}
+    if brief and len(corpus.train) > _TRAINING_ROWS_IN_BRIEF:
+        splits["train"] = corpus.train.sample(_TRAINING_ROWS_IN_BRIEF, random_state=0, ignore_index=True)
+    return splits
 
 
 def fit(trial: Trial, corpus: Corpus, checkpoint_dir: Path | None = None) -> Any:
@@ -87,78 +108,60 @@ def fit(trial: Trial, corpus: Corpus, checkpoint_dir: Path | None = None) -> Any
         "checkpoint_dir": checkpoint_dir,
         "title": trial.title,
     }
-    if reads_unlabelled(model):
+    if as_contestant(model).reads_unlabelled():
         offered["unlabelled"] = corpus.unlabelled
     taken = {name: value for name, value in offered.items() if has_fit_parameter(model, name)}
     # BLAS sums in another order on more threads, and a worker's result must equal this process's.
-    with threadpool_limits(None if isinstance(model, TextClassifier) else 1, "blas"):
+    with threadpool_limits(1, "blas"):
         model.fit(corpus.train["text"].tolist(), corpus.train["label"].to_numpy(), **taken)
     return model
 
 
-def execute(trial: Trial, corpus: Corpus, work: Path | None) -> Outcome:
+def execute(trial: Trial, corpus: Corpus, work: Path | None, as_files: bool = True) -> Outcome:
     """Train and score. What the estimator raises fails this trial alone; a disk error stops them all."""
     try:
         started = time.perf_counter()
         model = fit(trial, corpus, work)
-        seconds = time.perf_counter() - started
-        tables = {f"{split}.csv": _predict(model, rows, corpus) for split, rows in corpus.splits.items()}
-        if isinstance(model, TextClassifier):
-            tables[HISTORY] = model.history_
-            seconds = max(seconds, model.history_["seconds"].sum())  # epochs before an interruption count
-        files = {
-            name: rows.to_csv(index=False, lineterminator="\n").encode() for name, rows in tables.items()
-        }
-        if type(model) is TextClassifier:  # a subclass would load without what it adds
-            files |= _model_files(model, work)
-        record = _record(trial, corpus, model, float(seconds))
+        seconds, contestant = time.perf_counter() - started, as_contestant(model)
+        tables, training = _answer_tables(contestant, corpus, trial.brief), contestant.training_record()
+        if "history" in training:
+            tables[HISTORY] = pd.DataFrame(training["history"])
+            seconds = max(seconds, sum(training["history"]["seconds"]))  # epochs before an interruption count
+        outcome = Outcome(_record(trial, corpus, training, seconds), tables, model=model)
+        if as_files:
+            _add_files(outcome, contestant, work)
     except StorageError:
         raise
     except Exception as error:
         return Outcome.failure(error)
-    record["files"] = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    record["checksum"] = record_checksum(record)
-    return Outcome({**files, RECORD: json.dumps(record, indent=1).encode()}, model)
+    return outcome
 
 
 def record_checksum(record: dict[str, Any]) -> str:
     return digest({name: value for name, value in record.items() if name != "checksum"})
 
 
-def _predict(model: Any, rows: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
-    """True and predicted classes as positions in `corpus.classes`, then a score for each class if any."""
-    if rows.empty:
-        return pd.DataFrame(columns=["label", "prediction"])
-    texts, classes = rows["text"].tolist(), pd.Index(corpus.classes, dtype=object)
-    scores, kind, unseen = None, "probability", 0.0
-    if hasattr(model, "predict_proba"):
-        scores = np.asarray(model.predict_proba(texts), dtype=float)
-    elif hasattr(model, "decision_function"):
-        scores, kind, unseen = np.asarray(model.decision_function(texts), dtype=float), "score", -1e300
-        scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-    if scores is not None and not np.isfinite(scores).all():
-        raise ArithmeticError("The model's scores are not all finite numbers.")
-    # Other estimators may decide by more than the highest score, as with a tuned threshold.
-    if scores is not None and type(model) is TextClassifier:
-        predicted = np.asarray(model.classes_)[scores.argmax(axis=1)]
-    else:
-        predicted = np.asarray(model.predict(texts))
-    table = pd.DataFrame(
-        {
-            "label": classes.get_indexer(rows["label"].tolist()),
-            "prediction": classes.get_indexer(predicted.tolist()),
-        }
-    )
-    if (table["prediction"] < 0).any():
-        stray = predicted[table["prediction"] < 0].tolist()[0]
-        raise DataError(f"The model predicted {stray!r}, which is not a label of {corpus.name}.")
-    if scores is None:
-        return table
-    by_class = pd.DataFrame(scores, columns=classes.get_indexer(np.asarray(model.classes_).tolist()))
-    return table.join(by_class.reindex(columns=range(len(classes)), fill_value=unseen).add_prefix(f"{kind}_"))
+def _answer_tables(model: Contestant, corpus: Corpus, brief: bool) -> dict[str, pd.DataFrame]:
+    classes, tables = corpus.classes, {}
+    for split, rows in scored_rows(corpus, brief).items():
+        with_scores = not brief or (split == "test" and len(rows) * len(classes) <= _SCORES_IN_BRIEF)
+        tables[f"{split}.csv"] = answer_table(model.answer, rows, classes, with_scores)
+    return tables
 
 
-def _model_files(model: Any, work: Path | None) -> dict[str, bytes]:
+def _add_files(outcome: Outcome, model: Contestant, work: Path | None) -> None:
+    record, files = outcome.record, outcome.files
+    files |= {
+        name: rows.to_csv(index=False, lineterminator="\n").encode() for name, rows in outcome.tables.items()
+    }
+    if model.loads_whole():
+        files |= _model_files(model, work)
+    record["files"] = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    record["checksum"] = record_checksum(record)
+    files[RECORD] = json.dumps(record, indent=1).encode()
+
+
+def _model_files(model: Contestant, work: Path | None) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory(dir=work) as scratch:
         folder = Path(scratch, MODEL)
         try:
@@ -172,20 +175,20 @@ def _model_files(model: Any, work: Path | None) -> dict[str, bytes]:
         return {path.relative_to(scratch).as_posix(): path.read_bytes() for path in paths}
 
 
-def _record(trial: Trial, corpus: Corpus, model: Any, seconds: float) -> dict[str, Any]:
+def _record(trial: Trial, corpus: Corpus, training: dict[str, Any], seconds: float) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "key": trial.key,
         "name": trial.name,
-        "estimator": type(model).__name__,
+        "estimator": type(trial.estimator).__name__,
         "settings": {name: _readable(value) for name, value in trial.estimator.get_params().items()},
         "seed": trial.seed,
         "dataset": corpus.name,
-        "fingerprint": corpus.fingerprint,
+        "fingerprint": trial.fingerprint,
         "classes": list(map(_readable, corpus.classes)),
         "seconds": seconds,
-        "best_epoch": int(model.best_epoch_) if isinstance(model, TextClassifier) else None,
-        "engine": model.engine_ if isinstance(model, TextClassifier) else None,
+        "best_epoch": training.get("best_epoch"),
+        "engine": training.get("engine"),
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": code_identity(),
         "hardware": {

@@ -20,13 +20,15 @@ from lstm_lab.experiments.trial import Outcome, Trial, execute
 Outcomes = Generator[tuple[str, Outcome], None, None]
 
 
-def obtain(trial: Trial, corpus: Corpus, store: Store | None, force: bool) -> tuple[str, Outcome]:
-    """Train and store a trial, unless another process has just done so."""
+def obtain(
+    trial: Trial, corpus: Corpus, store: Store | None, force: bool, here: bool = False
+) -> tuple[str, Outcome]:
+    """Train and store a trial, unless another process has just done so. `here`: the caller needs no files."""
     if store is None:
-        return trial.key, execute(trial, corpus, None)
+        return trial.key, execute(trial, corpus, None, as_files=not here)
     with store.locked(trial.key, trial.title):
         if not force and (files := store.find(trial.key)):
-            return trial.key, Outcome(files, reused=True)
+            return trial.key, Outcome.from_files(files, reused=True)
         outcome = execute(trial, corpus, store.begin(trial.key))
         if outcome.error is None:
             store.save(trial.key, outcome.files)

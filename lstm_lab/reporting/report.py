@@ -14,7 +14,7 @@ from lstm_lab import __version__
 from lstm_lab.evaluation.scores import printable
 from lstm_lab.reporting import plot
 from lstm_lab.reporting.trained import BASELINE, Trained
-from lstm_lab.storage import atomic_file
+from lstm_lab.support.storage import atomic_file
 
 
 def write_report(trained: Trained, path: Path) -> None:
@@ -54,13 +54,12 @@ def _figures(trained: Trained) -> dict[str, str]:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figures = {
             "confusion": plot.confusion(runs),
-            "roc": plot.roc(runs),
-            "precision_recall": plot.precision_recall(runs),
             "reliability": plot.reliability(trained.test, f"{dataset}, test rows"),
         }
+        if "confidence" not in runs[trained.name].predictions["test"]:  # every probability was kept
+            figures |= {"roc": plot.roc(runs), "precision_recall": plot.precision_recall(runs)}
         if trained.name != BASELINE:
             figures["curves"] = plot.learning_curves(runs, trained.name)
-            figures["curves"].texts[0].set_text(f"Learning curves: {dataset}")  # they cover every class
         return {name: _picture(figure) for name, figure in figures.items()}
 
 

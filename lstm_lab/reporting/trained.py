@@ -6,15 +6,13 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from lstm_lab.data import Corpus, text_keys
-from lstm_lab.estimator import TextModel
+from lstm_lab.data import Corpus
 from lstm_lab.evaluation.calibration import FEWEST_ROWS
 from lstm_lab.evaluation.scores import Scores, printable
-from lstm_lab.evaluation.verdict import Verdict, judge
-from lstm_lab.experiments import Run, Runs
+from lstm_lab.evaluation.verdict import Verdict
+from lstm_lab.experiments import Runs
 
 BASELINE = "Baseline"
 
@@ -23,22 +21,33 @@ BASELINE = "Baseline"
 class Trained:
     """`model` is the one that was asked for, and the first of `models`. Scores go by the models' names."""
 
-    corpus: Corpus
-    models: dict[str, TextModel]
-    seconds: dict[str, float]
-    train: dict[str, Scores]  # of a sample, when there are many rows
-    validation: dict[str, Scores]
-    test: dict[str, Scores]
+    runs: Runs
     folder: Path | None = None
     report: Path | None = None
 
     @property
-    def name(self) -> str:
-        return next(iter(self.models))
+    def corpus(self) -> Corpus:
+        return self.runs.corpus
 
     @property
-    def model(self) -> TextModel:
+    def models(self) -> dict[str, Any]:
+        return {run.name: run.model for run in self.runs}
+
+    @property
+    def name(self) -> str:
+        return self.runs.names[0]
+
+    @property
+    def model(self) -> Any:
         return self.models[self.name]
+
+    @cached_property
+    def validation(self) -> dict[str, Scores]:
+        return {name: self.runs.scores(name, "validation") for name in self.runs.names}
+
+    @cached_property
+    def test(self) -> dict[str, Scores]:
+        return {name: self.runs.scores(name, "test") for name in self.runs.names}
 
     @property
     def scores(self) -> Scores:
@@ -48,9 +57,7 @@ class Trained:
     @cached_property
     def verdict(self) -> Verdict:
         """Which model is more accurate on the validation rows, and whether by more than noise."""
-        correct = {name: scores.correct[None] for name, scores in self.validation.items()}
-        texts = text_keys(self.corpus.validation["text"])
-        return judge(correct, texts, np.zeros(len(texts), dtype=int), self.corpus.name)
+        return self.runs.verdict()
 
     def conclusions(self) -> list[str]:
         """The verdict and what follows from it, in plain words."""
@@ -93,17 +100,17 @@ class Trained:
         """One row for each model. `test_low` and `test_high` bound a 95% interval for its test accuracy."""
         rows = {
             name: {
-                "seed": model.random_state,
+                "seed": self.runs[name].seed,
                 "dataset": self.corpus.name,
-                "train_accuracy": self.train[name].accuracy,
+                "train_accuracy": self.runs[name].accuracy("train"),
                 "validation_accuracy": self.validation[name].accuracy,
                 "validation_macro_f1": self.validation[name].macro_f1,
                 "test_accuracy": self.test[name].accuracy,
                 **dict(zip(["test_low", "test_high"], self.test[name].interval, strict=True)),
                 "test_macro_f1": self.test[name].macro_f1,
-                "seconds": round(self.seconds[name], 1),
+                "seconds": round(self.runs[name].record["seconds"], 1),
             }
-            for name, model in self.models.items()
+            for name in self.runs.names
         }
         return pd.DataFrame.from_dict(rows, "index").rename_axis("name")
 
@@ -117,32 +124,6 @@ class Trained:
         intervals = ("{:.1%} to {:.1%}".format(*each.interval) for each in self.test.values())
         columns["test accuracy, 95% interval"] = [*intervals, ""]
         return pd.DataFrame(columns, [*self.models, "Majority class"])
-
-    @cached_property
-    def runs(self) -> Runs:
-        """For `lstm_lab.plot`: the histories, and the test rows of at most the commonest classes."""
-        charted, dataset = self.scores.charted, printable(self.corpus.name, 60)
-        names = [printable(self.scores.classes[position], 24) for position in charted]
-        if len(set(names)) < len(names):
-            names = [f"{number}. {name}" for number, name in enumerate(names, 1)]
-        if len(charted) < len(self.scores.classes):
-            names, dataset = [*names, "(another)"], f"{dataset} ({len(charted)} commonest classes)"
-        place = np.full(len(self.scores.classes), len(charted))
-        place[charted] = np.arange(len(charted))
-        kept = np.isin(self.scores.truth, charted)
-        every_class = pd.DataFrame({"text": "", "label": range(len(names))})
-        test = pd.DataFrame({"text": self.scores.texts, "label": place[self.scores.truth]})[kept]
-        corpus = Corpus(
-            dataset, every_class, test[:0], test, display_names=dict(enumerate(names)), keep_twins=True
-        )
-        runs = []
-        for name, model in self.models.items():
-            scores = self.test[name]
-            rows = corpus.test[["label"]].assign(prediction=place[scores.predicted[kept]])
-            rows = rows.join(pd.DataFrame(scores.probabilities[kept]).add_prefix("probability_"))
-            record, history = {"best_epoch": getattr(model, "best_epoch_", None)}, vars(model).get("history_")
-            runs.append(Run(name, 0, dataset, record=record, predictions={"test": rows}, history=history))
-        return Runs(corpus, [corpus], runs)
 
     def as_json(self) -> dict[str, Any]:
         return {

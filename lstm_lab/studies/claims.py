@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from lstm_lab.classifier import TextClassifier
+from lstm_lab.estimators.classifier import TextClassifier
 from lstm_lab.experiments import Run, Runs
 from lstm_lab.studies.display import Remarks
 

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from lstm_lab.classifier import TextClassifier
 from lstm_lab.data import Corpus, load
-from lstm_lab.data.named import NAMES
+from lstm_lab.data.named.catalogue import NAMES
+from lstm_lab.estimators.classifier import TextClassifier
 from lstm_lab.experiments import Runs
 from lstm_lab.studies.corpora import REVIEWS, at_most
 from lstm_lab.studies.display import Remarks
 from lstm_lab.studies.models import grid_model
-from lstm_lab.training.schedule import TECHNIQUES_OFF
+from lstm_lab.training.groups import TECHNIQUES_OFF
 
 BEST = "4. Unlabelled texts"
 # Test accuracy on IMDB as others report it. docs/accuracy.md names the sources.

@@ -1,17 +1,21 @@
 """Settings and computed sentences, in the form that a notebook shows."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from html import escape
 
 import pandas as pd
 
-from lstm_lab.classifier import TextClassifier
-from lstm_lab.models.architecture import Architecture
+from lstm_lab.estimators.classifier import TextClassifier
+from lstm_lab.model.architecture import Architecture
+from lstm_lab.support.checks import names_in
 from lstm_lab.text import TextSettings
-from lstm_lab.training.schedule import TECHNIQUES_OFF, Schedule
+from lstm_lab.training.groups import TECHNIQUES_OFF, RowUse, Selection, Steps, Techniques
 
-_GROUPS = {"text": TextSettings, "network": Architecture, "training": Schedule}
+_GROUPS: dict[str, list[type]] = {
+    "text": [TextSettings],
+    "network": [Architecture],
+    "training": [Steps, Selection, RowUse, Techniques],
+}
 _NOT_USED = "-"
 _OFF = [_NOT_USED, "False", "0.0", "()", "None"]
 
@@ -53,9 +57,10 @@ def _settings_in_use(model: TextClassifier) -> dict[tuple[str, str], str]:
         unused |= {"early_stopping_patience"}
     unused |= {name for name, off in TECHNIQUES_OFF.items() if getattr(model, name) == off}
     if model.build is not None:
-        unused |= {"engine", *(field.name for field in fields(Architecture))}
+        unused |= {"engine", *names_in(Architecture)}
     return {
-        (group, field.name): _NOT_USED if field.name in unused else str(getattr(model, field.name))
-        for group, kind in _GROUPS.items()
-        for field in fields(kind)
+        (title, name): _NOT_USED if name in unused else str(getattr(model, name))
+        for title, groups in _GROUPS.items()
+        for group in groups
+        for name in names_in(group)
     }

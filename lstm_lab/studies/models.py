@@ -6,10 +6,11 @@ Further keywords replace settings, except that None, a notebook's "not given", r
 
 from typing import Any
 
-from lstm_lab import checks
-from lstm_lab.classifier import TextClassifier
+from lstm_lab.estimators.classifier import TextClassifier
+from lstm_lab.model.architecture import Architecture
 from lstm_lab.runtime import load_keras
-from lstm_lab.training.schedule import TECHNIQUES_OFF
+from lstm_lab.support import checks
+from lstm_lab.training.groups import TECHNIQUES_OFF
 
 Settings = dict[str, Any]
 
@@ -130,4 +131,6 @@ def averaging_network(vocab_size: int, n_classes: int) -> Any:
 def _model(published: Settings, quick: Settings, size: str, changes: Settings) -> TextClassifier:
     checks.study_size(size)
     given = {name: value for name, value in changes.items() if value is not None}
-    return TextClassifier(**_COMMON | published | (quick if size == "quick" else {}) | given)
+    settings = _COMMON | published | (quick if size == "quick" else {})
+    replaced = checks.names_in(Architecture) if "build" in given else []
+    return TextClassifier(**{name: value for name, value in settings.items() if name not in replaced} | given)

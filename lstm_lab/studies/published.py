@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from lstm_lab.classifier import TextClassifier
+from lstm_lab.estimators.classifier import TextClassifier
 from lstm_lab.experiments import Runs
 from lstm_lab.studies.display import Remarks
 from lstm_lab.studies.models import grid_model, loss_model, lstm_model, rnn_model, tweet_model

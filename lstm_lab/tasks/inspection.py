@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from lstm_lab.data import NAMES, Reading, named, read
+from lstm_lab.data import NAMES, Reading, read
 from lstm_lab.data.files.columns import Column, Columns
 from lstm_lab.data.files.sources import Source
+from lstm_lab.data.named.catalogue import READERS
 
 
 def inspect(
@@ -20,6 +21,6 @@ def inspect(
     >>> inspect("tickets.csv").classes
     """
     if isinstance(data, str) and data in NAMES:
-        rows = named.READERS[data]()[["text", "label"]]
+        rows = READERS[data]()[["text", "label"]]
         return replace(read(rows, text=text, label=label).reading, source=data, form="a named data set")
     return read(data, text=text, label=label, group=group, encoding=encoding).reading

@@ -1,30 +1,27 @@
 """Train a network beside the baseline, score both, and keep one with its report."""
 
 import tempfile
-import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lstm_lab import checks
-from lstm_lab.baseline import BaselineClassifier
-from lstm_lab.classifier import TextClassifier
 from lstm_lab.data import Corpus, load
 from lstm_lab.data.files.columns import Column, Columns
 from lstm_lab.data.files.sources import Source
-from lstm_lab.data.files.splitting import Held
+from lstm_lab.data.own_corpus import Held
 from lstm_lab.errors import DataError, SettingError, StorageError
-from lstm_lab.estimator import Folder
-from lstm_lab.evaluation.scores import Scores
-from lstm_lab.experiments.trial import reads_unlabelled
-from lstm_lab.messages import announce
-from lstm_lab.models.folder import check_target
+from lstm_lab.estimators.baseline import BaselineClassifier
+from lstm_lab.estimators.classifier import TextClassifier
+from lstm_lab.estimators.predictor import Folder
+from lstm_lab.experiments import Runs, compare
+from lstm_lab.model.folder import check_target
 from lstm_lab.reporting.report import write_report
 from lstm_lab.reporting.trained import BASELINE, Trained
-from lstm_lab.tasks.source import describe_source
+from lstm_lab.support import checks
+from lstm_lab.support.messages import announce
+from lstm_lab.tasks.provenance import describe_source
 
 _KINDS: dict[str, Any] = {"lstm": TextClassifier, "baseline": BaselineClassifier}
-_TRAINING_ROWS_SCORED = 5000
 
 
 def train(
@@ -73,25 +70,25 @@ def train(
         )
     models = _models(data, model, preset, seed, settings)
 
-    source, seconds = describe_source(data), {}
-    for name, each in reversed(models.items()):
-        announce(f"Training the {'baseline' if name == BASELINE else name} on {len(data.train):,} rows.")
-        started = time.perf_counter()
-        held = data.validation["text"], data.validation["label"]
-        more = {"unlabelled": data.unlabelled} if reads_unlabelled(each) else {}
-        each.fit(data.train["text"], data.train["label"], held, **more)
-        each.source_, seconds[name] = source, time.perf_counter() - started
+    runs = _compared(data, models)
+    source = describe_source(data)
+    for run in runs:
+        run.model.source_.update(source)
+    trained = Trained(runs, folder, page)
     if folder:  # first, so that nothing after this can lose the training
-        next(iter(models.values())).save(folder, overwrite=overwrite)
-    sample = data.train.sample(min(len(data.train), _TRAINING_ROWS_SCORED), random_state=0)
-    on_train, on_validation, on_test = (
-        {name: Scores.of(each, rows) for name, each in models.items()}
-        for rows in (sample, data.validation, data.test)
-    )
-    trained = Trained(data, models, seconds, on_train, on_validation, on_test, folder, page)
+        trained.model.save(folder, overwrite=overwrite)
     if page:
         write_report(trained, page)
     return trained
+
+
+def _compared(corpus: Corpus, models: dict[str, Any]) -> Runs:
+    """The baseline goes first, since it is quick to find out that there is nothing to learn from."""
+    finished: list[Runs] = []
+    for name, model in reversed(models.items()):
+        announce(f"Training the {'baseline' if name == BASELINE else name} on {len(corpus.train):,} rows.")
+        finished.insert(0, compare(corpus, {name: model}, brief=True))
+    return sum(finished[1:], finished[0])
 
 
 def check_setting_names(model: str, settings: Mapping[str, Any]) -> None:

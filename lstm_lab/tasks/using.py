@@ -1,34 +1,27 @@
-"""Open a saved model, score it, apply it and export it."""
+"""Score a saved model, apply it and export it."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from lstm_lab.baseline import BaselineClassifier
-from lstm_lab.classifier import TextClassifier
 from lstm_lab.data import NAMES, load, open_unlabelled, read, write_predictions
 from lstm_lab.data.files.columns import Column, Columns
 from lstm_lab.data.files.sources import STANDARD_STREAM, Source
 from lstm_lab.errors import SettingError
-from lstm_lab.estimator import Folder, TextModel
+from lstm_lab.estimators.predictor import ExportFormat, Folder, Predictor
 from lstm_lab.evaluation.scores import Scores
-from lstm_lab.messages import announce
-from lstm_lab.models.folder import read_description
+from lstm_lab.support.messages import announce
+from lstm_lab.support.progress import live_bar
+from lstm_lab.tasks.provenance import marks_among
 from lstm_lab.tasks.receipts import check_replaceable, leave_receipt
-from lstm_lab.tasks.source import marks_among
-from lstm_lab.training.progress import live_bar
-
-
-def load_model(folder: Folder) -> TextClassifier | BaselineClassifier:
-    """Open a saved model of either kind. No code from the folder runs."""
-    kind = read_description(Path(folder).expanduser())["kind"]
-    return BaselineClassifier.load(folder) if kind == "baseline" else TextClassifier.load(folder)
 
 
 def evaluate(
-    model: TextModel | Folder,
+    model: Predictor | Folder,
     data: Source,
     *,
     text: Columns = None,
@@ -54,7 +47,7 @@ def evaluate(
 
 
 def predict(
-    model: TextModel | Folder,
+    model: Predictor | Folder,
     data: Source,
     out: Folder | None = None,
     *,
@@ -89,29 +82,28 @@ def predict(
     return None
 
 
-def export(model: TextModel | Folder, out: Folder, *, overwrite: bool = False) -> None:
-    """Write a network as a SavedModel that takes raw strings and needs only TensorFlow.
+def export(
+    model: Predictor | Folder, out: Folder, *, format: ExportFormat = "savedmodel", overwrite: bool = False
+) -> None:
+    """Write a folder that answers raw strings with TensorFlow alone, or with onnxruntime and tokenizers.
 
-    >>> export("model", "served")
+    >>> export("model", "served", format="onnx")
     """
-    model = _opened(model)
-    if not isinstance(model, TextClassifier):
-        raise SettingError("Only a network can be exported. The baseline runs with predict and load_model.")
-    model.export(out, overwrite=overwrite)
+    _opened(model).export(out, format=format, overwrite=overwrite)
 
 
-def _opened(model: TextModel | Folder) -> TextModel:
-    if not isinstance(model, TextModel):
-        return load_model(model)
-    if not hasattr(model, "classes_"):
-        raise SettingError("This model is not trained yet. Call fit, or open a saved one with load_model.")
+def _opened(model: Predictor | Folder) -> Predictor:
+    if isinstance(model, str | os.PathLike):
+        return Predictor.load(model)
+    if not isinstance(model, Predictor) or not hasattr(model, "model_"):
+        raise SettingError(
+            "Pass a saved model's folder, or a TextClassifier or BaselineClassifier after its fit."
+        )
     return model
 
 
-def _answers(model: TextModel, texts: list[str]) -> dict[str, Any]:
-    probabilities = model.predict_proba(texts)
-    return {
-        "prediction": model.classes_[probabilities.argmax(axis=1)],
-        "confidence": probabilities.max(axis=1),
-        **{f"probability_{label}": probabilities[:, at] for at, label in enumerate(model.classes_)},
-    }
+def _answers(model: Predictor, texts: list[str]) -> dict[str, Any]:
+    answers = model.answer(texts)
+    by_class = zip(answers.classes, np.transpose(np.asarray(answers.scores)), strict=True)
+    columns = {f"probability_{label}": probabilities for label, probabilities in by_class}
+    return {"prediction": answers.labels, "confidence": answers.confidence, **columns}

@@ -1,5 +1,6 @@
 """Rows of token ids, stored without padding."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,6 +47,15 @@ class Sequences:
         lengths = self.lengths[rows]
         shift = np.repeat(self._starts[rows] - (np.cumsum(lengths, dtype=np.int64) - lengths), lengths)
         return Sequences(self.ids[shift + np.arange(len(shift))], lengths)
+
+    def padding_groups(self, most_cells: int, least_width: int = 1) -> Iterator[np.ndarray]:
+        """Rows of like length, longest first, that fill at most `most_cells` once padded, or are alone."""
+        order = np.argsort(-self.lengths, kind="stable")
+        start = 0
+        while start < len(order):
+            count = max(1, most_cells // max(int(self.lengths[order[start]]), least_width))
+            yield order[start : start + count]
+            start += count
 
     def padded(self, width: int | None = None) -> NDArray[np.int32]:
         """A [rows, width] matrix with zeros on the right; by default as wide as the longest row."""

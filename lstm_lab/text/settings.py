@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lstm_lab import checks
+from lstm_lab.support import checks
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,14 @@ class TextSettings:
     def of_words(self) -> bool:
         """Whether spaces part the tokens, and are not tokens themselves."""
         return self.tokens in ("word", "piece")
+
+    @property
+    def kept_ends(self) -> tuple[int, int] | None:
+        """How many tokens a long text keeps of its start and of its end."""
+        if self.max_length is None:
+            return None
+        head = {"start": self.max_length, "both": self.max_length // 3, "end": 0}[self.keep]
+        return head, self.max_length - head
 
     def __post_init__(self) -> None:
         checks.flags(self, "lowercase", "strip_tags", "strip_urls", "strip_punctuation", "strip_digits")

@@ -1,9 +1,12 @@
-"""Accepts texts in whatever container they come, and hands them on as normalised UTF-8."""
+"""Accepts texts in whatever container they come, and hands them on in chunks."""
 
 import hashlib
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Set
+from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 from lstm_lab.errors import DataError
 
@@ -30,18 +33,16 @@ def as_texts(texts: Any) -> list[str]:
     return listed
 
 
-def utf8_chunks(texts: list[str]) -> Iterator[list[bytes]]:
-    """Texts in NFC, which TensorFlow cannot produce, a million characters or so at a time."""
-    chunk: list[bytes] = []
-    size = 0
-    for text in texts:
-        chunk.append(unicodedata.normalize("NFC", text).encode("utf-8", "replace"))
-        size += len(text) + 1
-        if size >= _CHUNK_CHARACTERS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+def in_chunks(texts: list[str]) -> Iterator[list[str]]:
+    """A million characters or so at a time."""
+    ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1) // _CHUNK_CHARACTERS
+    for start, end in pairwise([0, *(np.flatnonzero(np.diff(ends)) + 1).tolist(), len(texts)]):
+        yield texts[start:end]
+
+
+def composed(text: str) -> str:
+    """The text in NFC, where an accented letter has one spelling only."""
+    return unicodedata.normalize("NFC", text)
 
 
 def digest(texts: list[str]) -> str:

@@ -1,1 +1,1 @@
-"""Batches, the two ways to compute them, the loop over epochs, and its checkpoints."""
+"""From labelled texts to a trained model: the recipe, the loop over epochs, word vectors and teachers."""

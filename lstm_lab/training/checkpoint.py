@@ -8,7 +8,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from lstm_lab.storage import atomic_file
+from lstm_lab.support.storage import atomic_file
 
 FILE_NAME = "checkpoint.npz"
 

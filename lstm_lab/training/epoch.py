@@ -1,17 +1,32 @@
 """One pass over the training rows."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lstm_lab.errors import TrainingDiverged
+from lstm_lab.model.targets import Targets
 from lstm_lab.training.batches import Rows, shuffled_batches
+from lstm_lab.training.recipe import Recipe
 from lstm_lab.training.runner import Runner
-from lstm_lab.training.schedule import Schedule
 from lstm_lab.training.self_training import Guesses
 
 _SNAPSHOTS = 16  # in an epoch's average
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """What stays the same in all epochs."""
+
+    recipe: Recipe
+    network: Any
+    runner: Runner
+    targets: Targets
+    class_weights: np.ndarray
+    train: Rows
+    seed: int
 
 
 class Passed(NamedTuple):
@@ -20,44 +35,40 @@ class Passed(NamedTuple):
     weights: list[np.ndarray]  # the last, or with `weight_averaging` the mean over the pass
 
 
-def train_epoch(
-    runner: Runner,
-    schedule: Schedule,
-    train: Rows,
-    guesses: Guesses | None,
-    seed: int,
-    epoch: int,
-    on_step: Callable[[], None],
-) -> Passed:
+def train_epoch(course: Course, guesses: Guesses | None, epoch: int, on_step: Callable[[], None]) -> Passed:
     """The optimizer's rate at the call is the one that `rate_schedule` takes a share of."""
-    texts = train.sequences + guesses.texts if guesses else train.sequences
-    batches = shuffled_batches(len(texts), schedule.batch_size, seed, epoch)
-    rate, dice = float(runner.optimizer.learning_rate.numpy()), np.random.default_rng([seed, epoch, 1])
+    steps, techniques, runner, network = (
+        course.recipe.steps,
+        course.recipe.techniques,
+        course.runner,
+        course.network,
+    )
+    texts = course.train.sequences + guesses.texts if guesses else course.train.sequences
+    batches = shuffled_batches(len(texts), steps.batch_size, course.seed, epoch)
+    rate, dice = float(runner.optimizer.learning_rate.numpy()), np.random.default_rng([course.seed, epoch, 1])
     last = len(batches) - 1
-    averaging = schedule.weight_averaging and epoch > 1  # the first epoch's mean would be half untrained
+    averaging = techniques.weight_averaging and epoch > 1  # the first epoch's mean would be half untrained
     snapshots = range(last, -1, -max(len(batches) // _SNAPSHOTS, 1)) if averaging else [last]
     totals = np.zeros(2)
     sums: list[np.ndarray] = []
     for step, rows in enumerate(batches):
-        progress = (epoch - 1 + (step + 0.5) / len(batches)) / schedule.epochs
-        if schedule.rate_schedule == "cosine":
-            runner.optimizer.learning_rate = rate * schedule.rate_share(progress)
-        batch = texts.take(rows)
-        if schedule.word_dropout:
-            batch = batch.without(dice.random(len(batch.ids)) < schedule.word_dropout)
-        targets = _targets(rows, train.classes, guesses, runner.n_classes)
-        totals += np.multiply(runner.train(batch, targets, schedule.push(progress)), len(rows))
+        progress = (epoch - 1 + (step + 0.5) / len(batches)) / steps.epochs
+        if steps.rate_schedule == "cosine":
+            runner.optimizer.learning_rate = rate * steps.rate_share(progress)
+        batch, push = texts.take(rows), techniques.push(progress)
+        if techniques.word_dropout:
+            batch = batch.without(dice.random(len(batch.ids)) < techniques.word_dropout)
+        distances = (push * np.sqrt(batch.lengths)).astype(np.float32) if push else None
+        totals += np.multiply(runner.train(batch, *_wanted(course, rows, guesses), distances), len(rows))
         require_finite(totals, epoch)
         if step in snapshots:
-            now = [variable.numpy() for variable in runner.network.trainable_weights]
+            now = [variable.numpy() for variable in network.trainable_weights]
             sums = [total + each for total, each in zip(sums, now, strict=True)] if sums else now
         on_step()
-    means = {
-        id(v): total / len(snapshots) for v, total in zip(runner.network.trainable_weights, sums, strict=True)
-    }
+    means = {id(v): total / len(snapshots) for v, total in zip(network.trainable_weights, sums, strict=True)}
     for mean in means.values():
         require_finite(mean, epoch)
-    weights = [means[id(v)] if id(v) in means else v.numpy() for v in runner.network.weights]
+    weights = [means[id(v)] if id(v) in means else v.numpy() for v in network.weights]
     loss, accuracy = totals / len(texts)
     return Passed(float(loss), float(accuracy), weights)
 
@@ -69,10 +80,13 @@ def require_finite(values: np.ndarray, epoch: int) -> None:
         )
 
 
-def _targets(rows: np.ndarray, classes: np.ndarray, guesses: Guesses | None, n_classes: int) -> np.ndarray:
-    """[rows, classes] probabilities. Rows past the labelled ones are the guessed ones."""
-    targets = (classes.take(rows, mode="clip")[:, None] == np.arange(n_classes)).astype(np.float32)
+def _wanted(course: Course, rows: np.ndarray, guesses: Guesses | None) -> tuple[np.ndarray, np.ndarray]:
+    """The outputs to learn, and each row's weight. Rows past the labelled ones are the guessed ones."""
+    train = course.train
+    wanted = course.targets.encode(train.classes.take(rows, mode="clip"))
+    weights = train.weights.take(rows, mode="clip")
     if guesses:
-        guessed = rows >= len(classes)
-        targets[guessed] = guesses.probabilities[rows[guessed] - len(classes)]
-    return targets
+        guessed = rows >= len(train)
+        wanted[guessed], weights[guessed] = guesses.probabilities[rows[guessed] - len(train)], 1
+    weights = weights * (wanted * course.class_weights).sum(axis=1)
+    return course.targets.to_output(wanted), weights.astype(np.float32)

@@ -5,21 +5,20 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from importlib.metadata import version
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import f1_score
 
-from lstm_lab.runtime import load_keras
+from lstm_lab.backends.optimizers import rate_after
+from lstm_lab.model.targets import Measures
+from lstm_lab.support.private_apis import all_layers
 from lstm_lab.training.batches import Rows
 from lstm_lab.training.checkpoint import Checkpoint, Progress
-from lstm_lab.training.epoch import require_finite, train_epoch
-from lstm_lab.training.labels import log_probabilities
-from lstm_lab.training.progress import ProgressBar
-from lstm_lab.training.runner import Runner
-from lstm_lab.training.schedule import Schedule
+from lstm_lab.training.epoch import Course, require_finite, train_epoch
+from lstm_lab.training.epoch_bar import ProgressBar
+from lstm_lab.training.groups import Selection
 from lstm_lab.training.self_training import SelfTraining
 
 History = list[dict[str, float]]
@@ -36,49 +35,45 @@ _COLUMNS = (
 
 
 def fit_network(
-    runner: Runner,
-    schedule: Schedule,
-    train: Rows,
-    validation: Rows | None,
-    seed: int,
+    course: Course,
+    held: Rows,
     *,
     self_training: SelfTraining | None = None,
     checkpoint_dir: Path | None = None,
     title: str | None = None,
 ) -> History:
     """Train, and leave the best epoch's weights in the network. Without a title there is no progress bar."""
-    network, optimizer = runner.network, runner.optimizer
-    checkpoint, progress = None, Progress()
+    network, optimizer, recipe = course.network, course.runner.optimizer, course.recipe
+    checkpoint, progress, epochs, monitor = None, Progress(), recipe.steps.epochs, recipe.selection.monitor
     if checkpoint_dir is not None:
-        unlabelled = [Rows(self_training.texts, np.empty(0))] if self_training else []
-        key = _run_key(runner, schedule, [train, validation or train, *unlabelled], seed)
+        key = _run_key(course, held, self_training)
         checkpoint = Checkpoint(checkpoint_dir, key, [*network.variables, *optimizer.variables])
         progress = checkpoint.restore()
     history = progress.history
 
     steps = math.ceil(
-        (len(train.classes) + (self_training.rows if self_training else 0)) / schedule.batch_size
+        (len(course.train) + (self_training.rows if self_training else 0)) / recipe.steps.batch_size
     )
-    remark = " before the n-gram shortcut" if schedule.ngram_shortcut else ""
-    with ProgressBar(title, schedule.epochs, steps, len(history), remark) as bar:
-        while len(history) < schedule.epochs and not _out_of_patience(history, schedule):
+    remark = " before the n-gram shortcut" if recipe.techniques.ngram_shortcut else ""
+    with ProgressBar(title, epochs, steps, len(history), remark) as bar:
+        while len(history) < epochs and not _out_of_patience(history, recipe.selection):
             started, epoch, guesses = time.perf_counter(), len(history) + 1, None
             if self_training:
                 with _holding(network, progress.best_weights):
-                    guesses = self_training.guesses(runner, epoch, schedule.epochs)
-            optimizer.learning_rate = learning_rate(history, schedule)
-            passed = train_epoch(runner, schedule, train, guesses, seed, epoch, bar.advance)
-            with _holding(network, passed.weights) if schedule.weight_averaging else nullcontext():
-                scores = _score(runner, validation, epoch) if validation else (math.nan,) * 3
+                    guesses = self_training.guesses(course.runner, epoch, epochs)
+            optimizer.learning_rate = _next_rate(history, recipe.steps.learning_rate, recipe.selection)
+            passed = train_epoch(course, guesses, epoch, bar.advance)
+            with _holding(network, passed.weights) if recipe.techniques.weight_averaging else nullcontext():
+                scores = _score(course, held, epoch) if len(held) else (math.nan,) * 3
             rate, seconds = float(f"{optimizer.learning_rate.numpy():.6g}"), time.perf_counter() - started
             figures = epoch, passed.loss, passed.accuracy, *scores, rate, seconds
             history.append(dict(zip(_COLUMNS, figures, strict=True)))
-            if best_epoch(history, schedule.monitor) == epoch:
+            if best_epoch(history, monitor) == epoch:
                 progress.best_weights = passed.weights
             if checkpoint:
                 checkpoint.write(progress)
             bar.report(history[-1])
-        bar.conclude(history, best_epoch(history, schedule.monitor))
+        bar.conclude(history, best_epoch(history, monitor))
     network.set_weights(progress.best_weights)
     return history
 
@@ -92,26 +87,17 @@ def best_epoch(history: History, monitor: str) -> int:
     return int(best["epoch"])
 
 
-def learning_rate(history: History, schedule: Schedule) -> float:
-    """The next epoch's rate. Keras's callback is replayed over the history, so it has no state to save."""
-    if schedule.reduce_lr_patience is None or not history or math.isnan(history[-1]["validation_loss"]):
-        return schedule.learning_rate
-    optimizer = SimpleNamespace(learning_rate=schedule.learning_rate)
-    plateau = load_keras().callbacks.ReduceLROnPlateau(
-        factor=schedule.reduce_lr_factor,
-        patience=schedule.reduce_lr_patience,
-        min_lr=schedule.min_learning_rate,
-        mode="min",
-    )
-    plateau.set_model(SimpleNamespace(optimizer=optimizer))
-    for epoch, row in enumerate(history):
-        plateau.on_epoch_end(epoch, {"val_loss": row["validation_loss"]})
-    return float(optimizer.learning_rate)
+def _next_rate(history: History, first: float, selection: Selection) -> float:
+    losses = [row["validation_loss"] for row in history]
+    if selection.reduce_lr_patience is None or not losses or math.isnan(losses[-1]):
+        return first
+    plateau = selection.reduce_lr_factor, selection.reduce_lr_patience, selection.min_learning_rate
+    return rate_after(losses, first, *plateau)
 
 
-def _out_of_patience(history: History, schedule: Schedule) -> bool:
-    patience = schedule.early_stopping_patience
-    return bool(patience and history and len(history) - best_epoch(history, schedule.monitor) >= patience)
+def _out_of_patience(history: History, selection: Selection) -> bool:
+    patience = selection.early_stopping_patience
+    return bool(patience and history and len(history) - best_epoch(history, selection.monitor) >= patience)
 
 
 @contextmanager
@@ -123,25 +109,25 @@ def _holding(network: Any, weights: list[np.ndarray]) -> Iterator[None]:
     network.set_weights(before)
 
 
-def _score(runner: Runner, rows: Rows, epoch: int) -> tuple[float, float, float]:
-    probabilities = runner.predict(rows.sequences)
+def _score(course: Course, rows: Rows, epoch: int) -> Measures:
+    probabilities = course.runner.predict(rows.sequences)
     require_finite(probabilities, epoch)
-    of_truth = probabilities[np.arange(len(probabilities)), rows.classes] * (rows.classes >= 0)
-    loss = -log_probabilities(of_truth).mean()
-    predicted = probabilities.argmax(1)
-    macro_f1 = f1_score(rows.classes, predicted, average="macro", zero_division=0)
-    return float(loss), float((predicted == rows.classes).mean()), float(macro_f1)
+    return course.targets.measure(probabilities, rows.classes, rows.weights)
 
 
-def _run_key(runner: Runner, schedule: Schedule, splits: list[Rows], seed: int) -> str:
+def _run_key(course: Course, held: Rows, self_training: SelfTraining | None) -> str:
     """A digest of all that decides each epoch's result, taken before training."""
     layers = [
         {name: value for name, value in layer.get_config().items() if isinstance(value, int | float | str)}
         | {"name": type(layer).__name__}  # Keras numbers names by how many layers the process has made
-        for layer in runner.network._flatten_layers()
+        for layer in all_layers(course.network)
     ]
-    state = hashlib.sha256(repr((schedule, seed, layers, runner.path, load_keras().__version__)).encode())
-    data = [array for rows in splits for array in (rows.sequences.ids, rows.sequences.lengths, rows.classes)]
-    for array in (*data, *runner.network.get_weights()):
+    how = course.recipe.plain(), course.seed, layers, type(course.runner).__name__, version("keras")
+    state, data = hashlib.sha256(repr(how).encode()), course.network.get_weights()
+    for rows in (course.train, held):
+        data += [rows.sequences.ids, rows.sequences.lengths, rows.classes, rows.weights]
+    if self_training:
+        data += [self_training.sequences.ids, self_training.sequences.lengths]
+    for array in data:
         state.update(repr(array.shape).encode() + array.tobytes())
     return state.hexdigest()

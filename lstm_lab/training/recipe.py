@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from lstm_lab.errors import SettingError
-from lstm_lab.models.architecture import Architecture
+from lstm_lab.model.architecture import Architecture
+from lstm_lab.support import checks
 from lstm_lab.text import TextSettings
-from lstm_lab.text.vector_file import vector_width
-from lstm_lab.training.schedule import TECHNIQUES_OFF, Schedule
+from lstm_lab.training.groups import TECHNIQUES_OFF, RowUse, Selection, Steps, Techniques
+from lstm_lab.training.vector_file import vector_width
 
 AUTO = "auto"
+GROUPS = (TextSettings, Architecture, Techniques, Steps, Selection, RowUse)
 PRESETS: dict[str, dict[str, Any]] = {
     "thorough": {
         "max_length": 1000,
@@ -34,7 +36,10 @@ _USUAL_EPOCHS, _FEWEST_STEPS = 8, 600
 class Recipe:
     text: TextSettings
     architecture: Architecture
-    schedule: Schedule
+    techniques: Techniques
+    steps: Steps
+    selection: Selection
+    row_use: RowUse
     build: Callable[[int, int], Any] | None
     automatic: tuple[str, ...]  # the settings that were "auto"
 
@@ -53,11 +58,8 @@ class Recipe:
 
     @classmethod
     def _checked(cls, settings: Mapping[str, Any], automatic: tuple[str, ...]) -> Self:
-        parts: list[Any] = [
-            kind(**{field.name: settings[field.name] for field in fields(kind)})
-            for kind in (TextSettings, Architecture, Schedule)
-        ]
-        recipe = cls(parts[0], parts[1], parts[2], settings["build"], automatic)
+        groups: list[Any] = [checks.group_from(group, settings) for group in GROUPS]
+        recipe = cls(*groups, build=settings["build"], automatic=automatic)  # type: ignore[misc]
         if recipe.build and (
             wanted := [name for name, off in _OFF_WITH_BUILD.items() if recipe.plain()[name] != off]
         ):
@@ -65,9 +67,17 @@ class Recipe:
         return recipe
 
     def plain(self) -> dict[str, Any]:
-        """Every setting as JSON can hold it."""
-        parts = asdict(self.architecture) | asdict(self.text) | asdict(self.schedule)
-        return parts | {"build": self.build is not None}
+        """Every setting as a plain value."""
+        groups: list[Any] = [
+            self.architecture,
+            self.text,
+            self.techniques,
+            self.steps,
+            self.selection,
+            self.row_use,
+        ]
+        settings = {name: value for group in groups for name, value in asdict(group).items()}
+        return settings | {"build": self.build is not None}
 
 
 # The settings that may be "auto", each with a valid value that stands in while the others are checked.
@@ -90,7 +100,7 @@ def guessed_rows(self_training: float, labelled: int, unlabelled: int) -> int:
 
 def _choose(draft: Recipe, texts: Sequence[str], unlabelled: int) -> dict[str, Any]:
     """A value for each automatic setting. Later choices depend on earlier ones."""
-    chosen, schedule = draft.plain(), draft.schedule
+    chosen, vector_file = draft.plain(), draft.techniques.vector_file
 
     def choose(name: str, value: Any) -> None:
         if name in draft.automatic:
@@ -98,10 +108,10 @@ def _choose(draft: Recipe, texts: Sequence[str], unlabelled: int) -> dict[str, A
 
     sizes = [len(text.encode("utf-8", "replace")) for text in texts]
     little, helped = sum(sizes) < _LITTLE_TEXT, not draft.build and len(texts) < _MANY_ROWS
-    choose("tokens", "piece" if little and not draft.build and not schedule.vector_file else "word")
+    choose("tokens", "piece" if little and not draft.build and not vector_file else "word")
     choose("vectors", "random" if draft.build else "corpus")
     choose("embedding_dim", 128 if helped and not little else 64)
-    if schedule.vector_file:
+    if vector_file:
         chosen["embedding_dim"] = _width_of_file(draft)
     choose("learning_rate", 3e-3 if chosen["vectors"] == "random" else 1e-2 if little else 6e-3)
     choose("epsilon", None if chosen["vectors"] == "random" else 1e-4)
@@ -124,7 +134,7 @@ def _choose(draft: Recipe, texts: Sequence[str], unlabelled: int) -> dict[str, A
 def _width_of_file(draft: Recipe) -> int:
     if draft.text.tokens == "piece":
         raise SettingError("A vector file holds whole words, not pieces. Leave tokens 'auto'.")
-    path, asked = draft.schedule.vector_file, draft.architecture.embedding_dim
+    path, asked = draft.techniques.vector_file, draft.architecture.embedding_dim
     assert path
     width = vector_width(path)
     if "embedding_dim" not in draft.automatic and asked != width:

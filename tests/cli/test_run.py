@@ -113,7 +113,7 @@ def test_bars_reach_the_terminal_and_not_the_notebook(write_notebook):
         "import sys, time, threading, tqdm\ntqdm.tqdm.set_lock(threading.RLock())\n"
         "from tqdm.auto import tqdm\n" + loop.format(True),
         "from tqdm import tqdm\n" + loop.format(True) + "\n" + loop.format(False),
-        "from lstm_lab.training.progress import end_bar, live_bar\n"
+        "from lstm_lab.support.progress import end_bar, live_bar\n"
         "bar = live_bar('LSTM', 2); time.sleep(0.6); bar.update(); end_bar(bar, 'LSTM: kept epoch 1')",
         "print('a warning', file=sys.stderr)",
         "for n in range(1000): print(n, flush=True)",

@@ -84,8 +84,8 @@ def write_tweets(data_folder):
 def dead_server(request, monkeypatch):
     """The address of a loopback port that refuses connections, or accepts them and never answers."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("lstm_lab.data.downloads.CONNECT_SECONDS", 0.2)
-    monkeypatch.setattr("lstm_lab.data.downloads.STALL_SECONDS", 0.2)
+    monkeypatch.setattr("lstm_lab.data.named.downloads.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("lstm_lab.data.named.downloads.STALL_SECONDS", 0.2)
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         if request.param == "silent":

@@ -6,7 +6,8 @@ import time
 import pandas as pd
 import pytest
 
-from lstm_lab.data import embedded, imdb, load
+from lstm_lab.data import load
+from lstm_lab.data.named import embedded, imdb
 from lstm_lab.errors import DataError, SettingError
 
 

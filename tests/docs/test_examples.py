@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from lstm_lab.cli import main
-from lstm_lab.data import named
+from lstm_lab.data.named import catalogue
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,8 +41,8 @@ def user_files(tmp_path, monkeypatch, reviews):
     pd.DataFrame({"text": texts, "target": [0, 1] * 120}).to_csv(tweets / "train.csv", index=False)
     pd.DataFrame({"id": range(240), "text": texts}).to_csv(tweets / "test.csv", index=False)
     # Few rows and few steps keep the trainings short.
-    snippets = named.READERS["movie-snippets"]
-    monkeypatch.setitem(named.READERS, "movie-snippets", lambda: snippets()[:300])
+    snippets = catalogue.READERS["movie-snippets"]
+    monkeypatch.setitem(catalogue.READERS, "movie-snippets", lambda: snippets()[:300])
     monkeypatch.setattr("lstm_lab.training.recipe._FEWEST_STEPS", 1)
 
 
@@ -56,7 +56,7 @@ def test_the_python_examples_run(page, user_files):
 @with_examples("sh")
 def test_the_commands_run(page, user_files, monkeypatch):
     # `run` still finds its notebooks and checks their parameters. Executing them is nbmake's job.
-    monkeypatch.setattr("lstm_lab.cli.runner.execute", lambda notebook, target: None)
+    monkeypatch.setattr("lstm_lab.cli.planning.execute", lambda notebook, target: None)
     targets = re.findall(r"(?m)^([\w-]+):", (ROOT / "Makefile").read_text(encoding="utf-8"))
     for line in "".join(examples(page, "sh")).splitlines():
         program, *arguments = shlex.split(line, comments=True)

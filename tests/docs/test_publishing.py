@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 from nbformat import v4
 
-from lstm_lab.messages import STATUS
+from lstm_lab.support.messages import STATUS
 from publishing.outputs import publish
 
 

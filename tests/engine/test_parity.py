@@ -5,12 +5,13 @@ import itertools
 import numpy as np
 import pytest
 
-from lstm_lab.engine.bridge import Engine, tf
-from lstm_lab.engine.encoder import Noise
-from lstm_lab.models.architecture import Architecture
-from lstm_lab.models.network import build_network, cross_entropy, seeded
-from lstm_lab.runtime import dropout_rewound
-from lstm_lab.training.adversary import Adversary
+from lstm_lab.backends.adversary import Adversary, dropout_rewound
+from lstm_lab.backends.bridge import Engine, keras, tf
+from lstm_lab.backends.building import as_arrays, build_network
+from lstm_lab.engine.stack import Batch, Memory, Noise, Tape
+from lstm_lab.model.architecture import Architecture
+from lstm_lab.model.targets import Targets
+from lstm_lab.text import Sequences
 
 VOCABULARY = 40
 TOLERANCE = 1e-4
@@ -19,12 +20,14 @@ PLAIN = {
     "embedding_dropout": 0, "input_dropout": 0, "recurrent_dropout": 0, "dense_units": (), "dropout": 0,
     "output": "auto",
 }  # fmt: skip
+PLANS = {}  # each network's architecture and targets
 
 
 def make(seed, lengths, classes=2, **settings):
     rng = np.random.default_rng(seed)
-    with seeded(seed):
-        network = build_network(Architecture(**PLAIN | settings), VOCABULARY, classes)
+    plan = Architecture(**PLAIN | settings), Targets.of(np.arange(classes))
+    network = build_network(plan[0], VOCABULARY, plan[1], seed)
+    PLANS[network] = plan
     for variable in network.trainable_weights:  # zero biases and tiny embeddings would hide mistakes
         if variable.name in ("bias", "embeddings"):
             variable.assign_add(rng.normal(0, 0.4, variable.shape))
@@ -40,6 +43,10 @@ def pad(values, lengths):
     return padded
 
 
+def predicted(engine, network, ids, lengths):
+    return PLANS[network][1].to_output(engine.predict(Sequences(ids, lengths)))
+
+
 def assert_close(actual, expected, what):
     expected = np.asarray(tf.convert_to_tensor(expected))
     assert actual.shape == expected.shape, what
@@ -47,13 +54,17 @@ def assert_close(actual, expected, what):
     assert np.abs(actual - expected).max() <= TOLERANCE * np.abs(expected).max(), what
 
 
-def assert_parity(network, ids, lengths, targets, noise=None, extra=(), compiled=False, distances=None):
+def assert_parity(network, ids, lengths, targets, noise=None, compiled=False, distances=None):
     """Both sides start from the same generator states, so they draw the same dropout masks."""
-    loss = cross_entropy(network)
-    engine = Engine(network, loss)
+    engine, loss = Engine(network, *PLANS[network]), keras.losses.get(PLANS[network][1].loss)
+    weights = np.linspace(0.5, 2, len(lengths), dtype=np.float32)
     before = [variable.numpy() for variable in network.variables]
     step = engine.gradients(
-        ids, lengths, targets, noise or engine.draw_noise(len(lengths), len(ids)), distances
+        Sequences(ids, lengths),
+        targets,
+        weights,
+        noise or engine.draw_noise(len(lengths), len(ids)),
+        distances,
     )
     for variable, value in zip(network.variables, before, strict=True):
         variable.assign(value)
@@ -65,8 +76,8 @@ def assert_parity(network, ids, lengths, targets, noise=None, extra=(), compiled
             else:
                 inputs = Adversary.inputs(pad(ids, lengths), targets, distances)
                 probabilities = Adversary(network, loss)(**tf.nest.map_structure(tf.constant, inputs))
-            value = loss(targets, probabilities)
-        return value, probabilities, tape.gradient(value, [*engine.variables, *extra])
+            value = tf.reduce_mean(loss(targets, probabilities) * weights)
+        return value, probabilities, tape.gradient(value, [*engine.variables])
 
     value, probabilities, gradients = (tf.function(stock) if compiled else stock)()
     assert {id(v) for v in engine.variables} == {id(v) for v in network.trainable_weights}
@@ -74,7 +85,7 @@ def assert_parity(network, ids, lengths, targets, noise=None, extra=(), compiled
     assert_close(step.probabilities, probabilities, "probabilities")
     for variable, actual, expected in zip(engine.variables, step.gradients, gradients, strict=False):
         assert_close(actual, expected, variable.path)
-    return engine, step, probabilities, gradients[len(engine.variables) :]
+    return engine, step, probabilities
 
 
 SHAPES = list(itertools.product(["rnn", "lstm", "gru"], [False, True], ["last", "max", "mean"]))
@@ -98,7 +109,7 @@ def test_random_networks_match_keras(seed, shape):
         dense_units=[(), 9][seed % 2],
     )
     engine, *_ = assert_parity(network, ids, lengths, targets)
-    assert_close(engine.predict(ids, lengths), network(pad(ids, lengths)), "prediction")
+    assert_close(predicted(engine, network, ids, lengths), network(pad(ids, lengths)), "prediction")
 
 
 @pytest.mark.parametrize(
@@ -114,35 +125,52 @@ def test_extreme_lengths_match_keras(cell, pooling, lengths):
     network, ids, lengths, targets = make(0, lengths, cell=cell, pooling=pooling, bidirectional=True)
     if lengths.max() == 1:  # one step never uses the recurrent kernel, so its gradient is zero
         probabilities = network(pad(ids, lengths))
-        engine = Engine(network, cross_entropy(network))
+        engine = Engine(network, *PLANS[network])
     else:
-        engine, _, probabilities, _ = assert_parity(network, ids, lengths, targets, compiled=True)
-    assert_close(engine.predict(ids, lengths), probabilities, "prediction")
+        engine, _, probabilities = assert_parity(network, ids, lengths, targets, compiled=True)
+    assert_close(predicted(engine, network, ids, lengths), probabilities, "prediction")
 
 
 def test_many_shards_and_wide_layers_match_keras():
     lengths = np.random.default_rng(0).integers(1, 12, 300)
     network, ids, lengths, targets = make(0, lengths, units=(136, 72), input_dropout=0.2, embedding_dim=140)
     engine, *_ = assert_parity(network, ids, lengths, targets)
-    assert_close(engine.predict(ids, lengths), network(pad(ids, lengths)), "prediction")
+    assert_close(predicted(engine, network, ids, lengths), network(pad(ids, lengths)), "prediction")
 
 
-def fix_token_masks(network, lengths, monkeypatch, shift=0.0):
+def fix_token_masks(network, lengths, monkeypatch):
     """Keras draws these masks over the padding too, so both sides get the same ones by hand."""
-    masks = Engine(network, None).draw_noise(len(lengths), lengths.sum()).token_masks
+    masks = Engine(network, *PLANS[network]).draw_noise(len(lengths), lengths.sum()).token_masks
     assert set(np.unique(masks)) == {0, np.float32(1 / 0.7)}
     dropout = network.get_layer("embedding_dropout")
-    monkeypatch.setattr(dropout, "call", lambda x, training=False: (x + shift) * pad(masks, lengths))
+    monkeypatch.setattr(dropout, "call", lambda x, training=False: x * pad(masks, lengths))
     return Noise(token_masks=masks)
 
 
 @pytest.mark.parametrize("bidirectional", [False, True])
-def test_token_masks_and_each_tokens_gradient_match_keras(bidirectional, monkeypatch):
+def test_token_masks_match_keras(bidirectional, monkeypatch):
     network, ids, lengths, targets = make(1, [5, 1, 9, 4], embedding_dropout=0.3, bidirectional=bidirectional)
-    shift = tf.Variable(np.zeros((4, 9, 6), np.float32))
-    noise = fix_token_masks(network, lengths, monkeypatch, shift)
-    _, step, _, (expected,) = assert_parity(network, ids, lengths, targets, noise, extra=[shift])
-    assert_close(pad(step.tape.token_gradients(), lengths), expected, "tokens")
+    assert_parity(network, ids, lengths, targets, fix_token_masks(network, lengths, monkeypatch))
+
+
+@pytest.mark.parametrize(("cell", "bidirectional"), [("lstm", True), ("gru", False), ("rnn", True)])
+def test_float_inputs_give_keras_states_and_a_gradient_for_each_token(cell, bidirectional):
+    shape = {"cell": cell, "bidirectional": bidirectional, "units": (7, 5), "pooling": "mean"}
+    network, ids, lengths, _ = make(3, [5, 1, 9, 4], **shape)
+    stack = as_arrays(network, PLANS[network][0]).stack
+    batch = Batch.of_floats(np.random.default_rng(0).normal(size=(len(ids), 6)).astype(np.float32), lengths)
+    pooling = network.get_layer("mean_pooling")
+    outputs = [pooling.input[0], pooling.output]
+    rest = keras.Model([network.inputs[0], network.get_layer("embedding").output], outputs)
+    with tf.GradientTape() as tape:
+        tape.watch(inputs := tf.constant(pad(batch.vectors, lengths)))
+        states, pooled = rest([tf.constant(pad(ids, lengths)), inputs])
+    assert_close(stack.states(batch), np.asarray(states)[pad(ids, lengths) > 0], "states")
+    assert_close(stack.pooled(batch), pooled, "pooled")
+    ours = Tape(stack, batch, Noise(), Memory())
+    assert_close(
+        pad(ours.backward(np.ones_like(ours.pooled))[0], lengths), tape.gradient(pooled, inputs), "tokens"
+    )
 
 
 @pytest.mark.parametrize(

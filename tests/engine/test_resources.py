@@ -11,20 +11,22 @@ import pytest
 from numba.core import caching
 
 from lstm_lab import TextClassifier, runtime
-from lstm_lab.engine import jit, workers
+from lstm_lab.engine import jit, threads
 from lstm_lab.engine.cells import CELLS
-from lstm_lab.engine.encoder import Encoder, Memory, Noise, Tape
 from lstm_lab.engine.layout import prediction_shards, training_shards
 from lstm_lab.engine.recurrent import Direction
+from lstm_lab.engine.stack import Batch, Memory, Noise, Stack, Tape
 from lstm_lab.errors import SettingError
 
 
-def encoder(scale=0.3):
+def taped(lengths, scale=0.3, floats=False):
     rng = np.random.default_rng(0)
     embeddings, *weights = (
         rng.normal(0, scale, shape).astype(np.float32) for shape in [(9, 8), (8, 64), (16, 64), 64]
     )
-    return Encoder(embeddings, [[Direction(CELLS["LSTM"], weights, 0, 0)]], "last")
+    ids, lengths = np.ones(sum(lengths), np.int32), np.array(lengths, np.int32)
+    batch = Batch.of_floats(embeddings[ids], lengths) if floats else Batch(embeddings, ids, lengths)
+    return Tape(Stack([[Direction(CELLS["lstm"], weights, 0, 0)]], "last"), batch, Noise(), Memory())
 
 
 def python(script, **variables):
@@ -37,9 +39,8 @@ def python(script, **variables):
 
 def test_one_long_text_does_not_multiply_by_the_batch_size():
     def peak(lengths):
-        lengths = np.array(lengths, np.int32)
         tracemalloc.start()
-        tape = Tape(encoder(), np.ones(lengths.sum(), np.int32), lengths, Noise(), Memory())
+        tape = taped(lengths)
         tape.backward(np.ones_like(tape.pooled))
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
@@ -50,10 +51,8 @@ def test_one_long_text_does_not_multiply_by_the_batch_size():
 
 
 def test_fading_gradients_become_zero_and_never_denormal():
-    lengths, noise = np.array([2000], np.int32), Noise(token_masks=np.ones((2000, 8), np.float32))
-    tape = Tape(encoder(0.1), np.ones(2000, np.int32), lengths, noise, Memory())
-    tape.backward(np.ones_like(tape.pooled))
-    sizes = np.abs(tape.token_gradients())
+    tape = taped([2000], scale=0.1, floats=True)
+    sizes = np.abs(tape.backward(np.ones_like(tape.pooled))[0])
     assert sizes[0].max() == 0 < sizes[-1].min()
     assert sizes[sizes > 0].min() >= np.finfo(np.float32).tiny
 
@@ -72,7 +71,7 @@ def test_the_thread_count_can_be_set(monkeypatch):
     runtime.set_threads(3)
     together = threading.Barrier(3, timeout=60)
     used = set()
-    workers.run_all(lambda index, worker: (together.wait(), used.add(worker)), 6)
+    threads.run_all(lambda index, worker: (together.wait(), used.add(worker)), 6)
     assert used == {0, 1, 2}
     with pytest.raises(SettingError):
         runtime.set_threads(0)
@@ -80,7 +79,7 @@ def test_the_thread_count_can_be_set(monkeypatch):
 
 def test_an_error_in_any_shard_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
-        workers.run_all(lambda index, worker: 1 / (index - 5), 8)
+        threads.run_all(lambda index, worker: 1 / (index - 5), 8)
 
 
 def test_kernels_run_where_no_folder_is_writable(monkeypatch):

@@ -3,6 +3,7 @@ import pytest
 
 from lstm_lab import BaselineClassifier, TextClassifier
 from lstm_lab.errors import SettingError
+from lstm_lab.evaluation.answers import Answers
 from lstm_lab.evaluation.effects import MOST_CHARACTERS, MOST_WORDS, word_effects
 
 
@@ -43,8 +44,8 @@ def test_markup_stays_text_and_an_empty_text_works(model):
 @pytest.mark.parametrize("keep", ["start", "end"])
 @pytest.mark.parametrize("text", ["word " * 200_000, "x" * 1_000_000], ids=["many words", "one word"])
 def test_the_work_on_a_long_text_is_bounded(text, keep):
-    def predict_proba(texts):
+    def answer(texts):
         assert sum(map(len, texts)) <= len(text) + (MOST_WORDS + 1) * MOST_CHARACTERS
-        return np.full((len(texts), 2), 0.5)
+        return Answers(np.zeros(len(texts), int), None, np.full((len(texts), 2), 0.5), np.arange(2))
 
-    assert "The text is long" in repr(word_effects(predict_proba, [0, 1], text, None, keep))
+    assert "The text is long" in repr(word_effects(answer, text, None, keep))

@@ -11,10 +11,10 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 from toy_models import Guesser, fits, made_up_corpus
 
+from lstm_lab import tfidf_baseline
 from lstm_lab.data import load
 from lstm_lab.errors import DataError, SettingError
 from lstm_lab.experiments import TrialsFailed, compare, grid
-from lstm_lab.models.baseline import tfidf_baseline
 
 
 def on_words(classifier):

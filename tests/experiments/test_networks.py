@@ -1,5 +1,6 @@
 """Experiments on real networks, in real processes."""
 
+import json
 import signal
 import sys
 from pathlib import Path
@@ -68,7 +69,7 @@ def test_workers_train_the_same_networks(corpus):
     assert alone.best.accuracy("train") == alone.best.model.score(corpus.train.text, corpus.train.label)
     assert alone.frame().engine[0] == alone.best.model.engine_
 
-    (alone.best.folder / "model" / "network.keras").write_bytes(b"")
+    (alone.best.folder / "model" / "weights.npz").write_bytes(b"")
     assert not grid(corpus, small_network(), optimizer=["adam"]).best.reused
 
 
@@ -89,7 +90,17 @@ def test_a_network_that_cannot_be_saved_keeps_its_results(corpus, capsys):
 
 def test_a_run_of_format_1_opens():
     store = Path(__file__).with_name("format_1")
-    (row,) = list_runs(store).itertuples()
+    row = next(row for row in list_runs(store).itertuples() if row.name == "small")
     run = load_run(row.folder)
     assert (run.name, run.dataset, len(run.history), row.test_accuracy) == ("small", "kettles", 3, 1.0)
     assert list(run.model.predict(["a great kettle", "a dull cat"])) == ["happy", "glum"]
+
+
+def test_a_run_that_holds_a_model_of_format_2_answers_as_it_did():
+    store = Path(__file__).with_name("format_1")
+    expected = json.loads((store / "expected.json").read_bytes())
+    run = load_run(store / expected["key"])
+    assert (run.name, len(run.history), len(run.predictions["test"])) == ("blend", 3, 15)
+    np.testing.assert_allclose(
+        run.model.predict_proba(expected["texts"]), expected["probabilities"], atol=1e-5
+    )

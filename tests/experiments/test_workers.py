@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from toy_models import Guesser, fits, results, small_network, wait_until
 
+from lstm_lab import tfidf_baseline
 from lstm_lab.data import Corpus
 from lstm_lab.errors import LabError
 from lstm_lab.experiments import cluster, compare, grid, list_runs, trial
-from lstm_lab.models.baseline import tfidf_baseline
 
 NOISE = [0.1, 0.2, 0.3, 2]
 

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from lstm_lab.classifier import TextClassifier
 from lstm_lab.data import Corpus
 from lstm_lab.errors import TrainingDiverged
-from lstm_lab.training.schedule import TECHNIQUES_OFF
+from lstm_lab.estimators.classifier import TextClassifier
+from lstm_lab.training.groups import TECHNIQUES_OFF
 
 MOODS = {"glum": "dull", "happy": "great"}
 FILLER = ["the", "kettle", "sang", "while", "our", "cat", "slept", "under", "a", "chair"]

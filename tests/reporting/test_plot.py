@@ -15,7 +15,6 @@ from sklearn.pipeline import Pipeline
 
 from lstm_lab.data import Corpus
 from lstm_lab.errors import SettingError
-from lstm_lab.evaluation.scores import Scores
 from lstm_lab.experiments import compare, grid
 from lstm_lab.reporting import plot
 
@@ -68,9 +67,7 @@ FIGURES = {
     "precision_recall": lambda runs: plot.precision_recall(runs, MODEL),
     "confusion": lambda runs: plot.confusion(runs, MODEL),
     "accuracy_by_length": plot.accuracy_by_length,
-    "reliability": lambda runs: plot.reliability(
-        {MODEL: Scores.of(runs[MODEL].model, runs.corpus.test)}, DATASET
-    ),
+    "reliability": lambda runs: plot.reliability({MODEL: runs.scores(MODEL)}, DATASET),
     "accuracy_against_time": lambda runs: plot.accuracy_against_time(runs, runs.names, {"$x_1$": 0.8}),
     "heat_map": plot.heat_map,
     "scores": lambda runs: plot.scores(runs, {MODEL: 0.9, LABELS[0]: 0.8}),

@@ -117,12 +117,12 @@ def test_train_takes_a_preset_unlabelled_texts_and_a_vector_file(capsys, tmp_pat
     assert (model.shortcut_share_, model.fitted_settings_["embedding_dim"]) == (0, 2)
 
 
-def test_many_classes_are_reported_with_the_commonest_charted(tmp_path):
+def test_many_classes_are_reported_with_a_few_charted(tmp_path):
     rows = [(f"topic{label} number {row}", f"class {label}") for label in range(40) for row in range(10)]
     rows = pd.DataFrame([*rows, ("only once", "rare")], columns=["text", "label"])
     trained = lab.train(rows, tmp_path / "model", model="baseline")
     assert trained.scores.accuracy > 0.9
-    assert len(trained.runs.corpus.classes) == 12
+    assert len(lab.plot.confusion(trained.runs).axes[0].get_yticks()) == 11
     assert '">not evaluated' in trained.report.read_text(encoding="utf-8")
 
 
@@ -144,7 +144,8 @@ def test_many_classes_are_reported_with_the_commonest_charted(tmp_path):
         ("train rows.csv", "--out"),
         ("evaluate nowhere rows.csv", "not a saved model"),
         ("predict baseline rows.csv --out rows.csv", "not as predict last wrote it"),
-        ("export baseline --out new", "Only a network"),
+        ("export baseline --out new --format zip", "onnx"),
+        ("predict network rows.csv --label team", "--label"),
         ("export network --out baseline --overwrite", "something other"),
     ],
 )
@@ -158,13 +159,19 @@ def test_a_refusal_is_one_line_and_comes_before_training(arguments, message, cap
     assert sorted(home.rglob("*")) == before
 
 
-def test_inspect_and_the_baseline_never_import_tensorflow(tmp_path):
+def test_only_training_a_network_imports_tensorflow(tmp_path):
     script = """
 import sys
-from lstm_lab import load_model
 from lstm_lab.cli import main
 model, columns = sys.argv[1], ["--text", "2", "--label", "3"]
 assert not main(["predict", "baseline", "-"])
+assert not main(["predict", "network", "rows.csv"])
+assert not main(["evaluate", "network", "rows.csv"])
+assert not main(["export", "network", "--format", "onnx", "--out", model + ".onnx"])
+assert "sklearn" not in sys.modules
+from lstm_lab import gradient_reach, load_model
+load_model("network").explain("superb")
+gradient_reach(load_model("network"), ["a superb plot"])
 assert not main(["inspect", "rows.csv", *columns])
 assert not main(["train", "rows.csv", *columns, "--model", "baseline", "--out", model, "--json"])
 assert not main(["evaluate", model, "rows.csv"])

@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from lstm_lab import Vectorizer
 from lstm_lab.errors import DataError, SettingError
-from lstm_lab.text import UNKNOWN, Vectorizer, as_texts, strings, vectorizer
+from lstm_lab.text import UNKNOWN, as_texts, strings, tokenizer
 
 
 @pytest.mark.parametrize(
@@ -23,6 +24,8 @@ from lstm_lab.text import UNKNOWN, Vectorizer, as_texts, strings, vectorizer
         ({"lowercase": False}, "Été", "Été"),
         ({"strip_punctuation": True, "strip_digits": True}, "'Top' 10 «films»...ever's", "top films ever's"),
         ({}, "很好吃ok ไม่ดี", "很 好 吃 ok ไ ม่ ดี"),
+        ({}, "İyi iyi i\u0307yi ΟΔΟΣ Σ", "iyi iyi iyi οδος σ"),
+        ({"edition": 1}, "İyi iyi", "i\u0307yi iyi"),
         ({}, "यह अच्छा है", "यह अच्छा है"),
         ({}, "\ufeffsoft\u00adly a\x00b \ud800", "softly a b ?"),
     ],
@@ -73,7 +76,7 @@ def test_long_words_are_cut_into_pieces_that_decode_to_them():
 def test_a_grid_encodes_each_split_once(reviews, monkeypatch):
     texts, _ = reviews(150, seed=91)
     first = Vectorizer().fit(texts).encode(texts)
-    monkeypatch.setattr(vectorizer, "_map_chunks", None)
+    monkeypatch.setattr(tokenizer, "_map_chunks", None)
     assert Vectorizer().fit(list(texts)).encode(pd.Series(texts)) is first
     monkeypatch.undo()
     assert Vectorizer().fit(texts).encode([*texts[:-1], "other"]).lengths[-1] == 1

@@ -6,8 +6,8 @@ import pytest
 from lstm_lab import Vectorizer
 from lstm_lab.errors import DataError
 from lstm_lab.text import Sequences
-from lstm_lab.text.corpus_vectors import _count_neighbours, corpus_vectors
-from lstm_lab.text.vector_file import read_vectors, vector_width
+from lstm_lab.training.corpus_vectors import _count_neighbours, corpus_vectors
+from lstm_lab.training.vector_file import read_vectors, vector_width
 
 GLOVE = "the 1 0.5\nété -1 2e-1\n. . . 3 3\nFilm 0.25 -2\nfilm 9 9\nmovie 0.5 -2\nnew_york 1 1\n"
 

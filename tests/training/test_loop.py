@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 
 from lstm_lab import TextClassifier
+from lstm_lab.backends import building, stock
 from lstm_lab.errors import TrainingDiverged
+from lstm_lab.model.targets import Targets
 from lstm_lab.runtime import load_keras
-from lstm_lab.training import loop, progress, runner, stock
+from lstm_lab.text import Sequences
+from lstm_lab.training import epoch_bar, loop, runner
 from lstm_lab.training.batches import shuffled_batches
 from lstm_lab.training.checkpoint import FILE_NAME
-from lstm_lab.training.schedule import TECHNIQUES_OFF
+from lstm_lab.training.groups import TECHNIQUES_OFF
 
 SMALL = {"units": 8, "embedding_dim": 8, "bidirectional": False, "calibrate": False, "verbose": False}
 PLAIN = SMALL | TECHNIQUES_OFF
@@ -23,10 +26,10 @@ def script_validation(monkeypatch, losses, interrupt_at=None):
     """Give each epoch a made-up validation loss, and note the weights that it ended with."""
     weights = {}
 
-    def score(runner, rows, epoch):
+    def score(course, rows, epoch):
         if epoch == interrupt_at:
             raise Interrupted
-        weights[epoch] = runner.network.get_weights()
+        weights[epoch] = course.network.get_weights()
         return losses[epoch - 1], 0.5, 0.5
 
     monkeypatch.setattr(loop, "_score", score)
@@ -125,7 +128,8 @@ def test_a_large_uneven_batch_is_cut_into_few_parts(monkeypatch):
     keras = load_keras()
     network = keras.Sequential([keras.Input((None,)), keras.layers.Embedding(2, 1)])
     lengths = np.random.default_rng(0).lognormal(5.2, 0.8, 1024).astype(np.int32) + 1
-    stock.Stock(network, None).train(np.ones(lengths.sum(), np.int32), lengths, np.zeros((1024, 1)))
+    batch = Sequences(np.ones(lengths.sum(), np.int32), lengths)
+    stock.Stock(network, Targets.of(np.arange(2))).train(batch, np.zeros((1024, 1)), np.ones(1024))
     assert 1 < len(seen[0]) <= 5
 
 
@@ -147,17 +151,16 @@ def test_with_a_gpu_the_record_says_whether_cudnn_can_run(settings, path, review
     assert model.engine_ == path
     if path == "keras-cudnn":  # Keras's own check must agree
         monkeypatch.setattr(rnn, "_is_gpu_available", lambda: True)
-        for layer in model.network_._flatten_layers():
-            if isinstance(layer, load_keras().layers.RNN):
-                reset_after = getattr(layer, "reset_after", None)
-                assert rnn.cudnn_ok(
-                    layer.activation, layer.recurrent_activation, layer.unroll, layer.use_bias, reset_after
-                )
+        for layer in building.recurrent_layers(model.network_):
+            reset_after = getattr(layer, "reset_after", None)
+            assert rnn.cudnn_ok(
+                layer.activation, layer.recurrent_activation, layer.unroll, layer.use_bias, reset_after
+            )
 
 
 def test_a_terminal_gets_time_left_and_a_log_gets_one_line(capsys, monkeypatch):
     def show():
-        with progress.ProgressBar("LSTM", epochs=2, steps=5, finished_epochs=0) as bar:
+        with epoch_bar.ProgressBar("LSTM", epochs=2, steps=5, finished_epochs=0) as bar:
             bar.advance()
             bar.conclude([{"epoch": 1, "validation_accuracy": 0.75, "seconds": 2.0}], best=1)
         return capsys.readouterr().err

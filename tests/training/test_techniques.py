@@ -6,13 +6,13 @@ import pytest
 from scipy.special import softmax
 
 import lstm_lab as lab
+from lstm_lab.backends.bridge import Engine
 from lstm_lab.errors import DataError, SettingError
 from lstm_lab.evaluation.calibration import fit_share
-from lstm_lab.models.ngrams import ngram_keys
+from lstm_lab.model.ngram_table import ngram_keys, without_repeats
 from lstm_lab.text import Sequences
+from lstm_lab.training.groups import TECHNIQUES_OFF
 from lstm_lab.training.recipe import Recipe
-from lstm_lab.training.runner import Runner
-from lstm_lab.training.schedule import TECHNIQUES_OFF
 
 PLAIN = TECHNIQUES_OFF | {
     "units": 8, "embedding_dim": 8, "bidirectional": False, "tokens": "word", "input_dropout": 0,
@@ -29,12 +29,13 @@ def steps(monkeypatch):
     """What each training step was given. A step only adds 1 to the output's bias."""
     seen = []
 
-    def train(runner, batch, targets, push):
+    def train(runner, batch, wanted, weights, distances):
+        push = 0 if distances is None else distances[0] / np.sqrt(batch.lengths[0])
         seen.append({"rate": runner.optimizer.learning_rate.numpy(), "batch": batch, "push": push})
-        runner.network.layers[-1].bias.assign_add([1.0])
+        runner.variables[-1].assign_add([1.0])
         return 1.0, 1.0
 
-    monkeypatch.setattr(Runner, "train", train)
+    monkeypatch.setattr(Engine, "train", train)
     return seen
 
 
@@ -47,7 +48,7 @@ def test_the_rate_warms_up_and_fades_while_the_adversary_grows(steps, reviews):
     assert (np.diff(rates[peak:]) < 0).all()
     assert rates[-1] < 1e-5
     assert pushes[0] < 0.01
-    assert (pushes[30:] == 0.2).all()
+    assert pushes[30:] == pytest.approx(0.2)
 
 
 def test_word_dropout_leaves_out_its_share_and_empties_no_row(steps):
@@ -102,7 +103,9 @@ def test_a_vector_file_carries_over_to_unseen_words_and_is_not_needed_again(revi
 def test_each_distinct_ngram_has_one_key_whatever_the_padding(seed):
     ids = np.random.default_rng(seed).integers(1, 5, 12).tolist()
     ngrams = {*ids, *pairwise(ids), *zip(ids, ids[1:], ids[2:], strict=False)}
-    keys, padded = (ngram_keys(np.array([row]), 3, 1_000_003) for row in (ids, ids + [0] * 4))
+    keys, padded = (
+        without_repeats(ngram_keys(np.array([row]), 3, 1_000_003)) for row in (ids, ids + [0] * 4)
+    )
     assert np.count_nonzero(keys) == len(ngrams)
     assert keys[keys > 0].tolist() == padded[padded > 0].tolist()
 
@@ -134,7 +137,7 @@ def test_given_validation_rows_never_train_the_shortcut(reviews):
     for_good, for_bad = (
         plain(ngram_shortcut=True, epochs=1).fit(texts, labels, (held, [label] * 30)) for label in labels[:2]
     )
-    tables = [model.network_.get_layer("ngram_shortcut").get_weights()[0] for model in (for_good, for_bad)]
+    tables = [model.weights_["shortcut.levels"] for model in (for_good, for_bad)]
     assert np.array_equal(*tables)
 
 
@@ -142,8 +145,8 @@ def test_the_share_follows_the_evidence_and_is_a_half_without_any():
     rng = np.random.default_rng(0)
     first, second = rng.normal(0, 2, (2, 5000, 3))
     classes = rng.multinomial(1, softmax(0.2 * first + 0.8 * second, axis=1)).argmax(axis=1)
-    assert fit_share(first, second, classes) == pytest.approx(0.8, abs=0.03)
-    assert fit_share(first[:0], second[:0], classes[:0]) == pytest.approx(0.5)
+    assert fit_share(first, second, classes, np.ones(5000)) == pytest.approx(0.8, abs=0.03)
+    assert fit_share(first[:0], second[:0], classes[:0], np.ones(0)) == pytest.approx(0.5)
 
 
 def test_automatic_settings_follow_the_data_and_given_ones_stay():

@@ -5,9 +5,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from lstm_lab.data.files.cells import SpeltFloat, cell_text, listing
 from lstm_lab.data.files.table import Table
-from lstm_lab.messages import announce
+from lstm_lab.data.files.values import SpeltFloat, cell_text, listing
+from lstm_lab.support.messages import announce
 
 _WIDE_INTEGER = pa.decimal128(38, 0)
 _UNCONVERTIBLE = (pa.ArrowException, OverflowError, UnicodeError, TypeError)

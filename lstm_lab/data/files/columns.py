@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 
 from lstm_lab.data.files import limits
-from lstm_lab.data.files.cells import folded, listing
 from lstm_lab.data.files.names import BOOKKEEPING, LABEL_NAMES, TEXT_NAMES, words_of
 from lstm_lab.data.files.table import Table
+from lstm_lab.data.files.values import folded, listing
 from lstm_lab.errors import DataError
 
 Column = str | int  # a name, or a position from 1

@@ -8,7 +8,6 @@ from operator import not_
 from typing import Any, NamedTuple
 
 from lstm_lab.data.files import limits
-from lstm_lab.data.files.cells import counted, folded
 from lstm_lab.data.files.dialects import (
     LINE_END,
     SEPARATORS,
@@ -21,6 +20,7 @@ from lstm_lab.data.files.dialects import (
 from lstm_lab.data.files.header import Header, find_header, has_coded_column, numbered_names
 from lstm_lab.data.files.names import TEXT_NAMES
 from lstm_lab.data.files.table import Record, Table, chunked
+from lstm_lab.data.files.values import counted, folded
 from lstm_lab.errors import DataError
 
 _TABLE_SUFFIXES = (".csv", ".tsv")

@@ -9,10 +9,10 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from lstm_lab.data.files import limits
-from lstm_lab.data.files.cells import folded
 from lstm_lab.data.files.header import SAMPLE_ROWS
 from lstm_lab.data.files.names import KNOWN_NAMES
 from lstm_lab.data.files.table import Record
+from lstm_lab.data.files.values import folded
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # the rarest in prose first
 _QUOTINGS: dict[str, dict[str, Any]] = {

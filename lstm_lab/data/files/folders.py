@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lstm_lab.data.files import limits
-from lstm_lab.data.files.cells import cell_text, counted, listing
 from lstm_lab.data.files.table import Record, Table, chunked, encoding_of, lines_of
+from lstm_lab.data.files.values import cell_text, counted, listing
 from lstm_lab.errors import DataError
 
 _SPLIT_NAMES = {

@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import median_high
 
-from lstm_lab.data.files.cells import NUMBER, counted, folded, listing
 from lstm_lab.data.files.names import KNOWN_NAMES
 from lstm_lab.data.files.table import Record
+from lstm_lab.data.files.values import NUMBER, counted, folded, listing
 
 SAMPLE_ROWS = 1000
 _MOST_TITLE_ROWS = 20

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from lstm_lab.data.files.cells import counted, folded, listing
 from lstm_lab.data.files.columns import (
     Columns,
     Profile,
@@ -22,6 +21,7 @@ from lstm_lab.data.files.reading import form_of
 from lstm_lab.data.files.sources import Source, open_table, path_of, readable
 from lstm_lab.data.files.table import Chunk, Table
 from lstm_lab.data.files.texts import joined_texts, spelt
+from lstm_lab.data.files.values import counted, folded, listing
 from lstm_lab.errors import DataError
 
 

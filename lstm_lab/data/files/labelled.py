@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from lstm_lab.data.files import limits
-from lstm_lab.data.files.cells import NUMBER, counted, folded, listing
 from lstm_lab.data.files.columns import (
     Column,
     Columns,
@@ -30,6 +29,7 @@ from lstm_lab.data.files.reading import Reading, form_of
 from lstm_lab.data.files.sources import Source, open_table, path_of, readable
 from lstm_lab.data.files.table import Table
 from lstm_lab.data.files.texts import joined_texts, spelt
+from lstm_lab.data.files.values import NUMBER, counted, folded, listing
 from lstm_lab.data.keys import text_keys
 from lstm_lab.errors import DataError
 

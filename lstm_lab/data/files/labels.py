@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from lstm_lab.data.files.cells import cell_text, folded, trimmed
+from lstm_lab.data.files.values import cell_text, folded, trimmed
 
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0)?")
 _TRUTHS = {"true": True, "false": False}

@@ -2,7 +2,7 @@
 
 import re
 
-from lstm_lab.data.files.cells import folded
+from lstm_lab.data.files.values import folded
 
 
 def _tiers(*tiers: str) -> list[frozenset[str]]:

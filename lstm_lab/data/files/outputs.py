@@ -21,8 +21,8 @@ from lstm_lab.data.files.writers import (
     unique_names,
 )
 from lstm_lab.errors import DataError, SettingError
-from lstm_lab.messages import announce
-from lstm_lab.storage import atomic_file
+from lstm_lab.support.messages import announce
+from lstm_lab.support.storage import atomic_file
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from lstm_lab.data.files.cells import counted, listing
 from lstm_lab.data.files.dialects import SEPARATORS
 from lstm_lab.data.files.table import Table
+from lstm_lab.data.files.values import counted, listing
 
 
 @dataclass(frozen=True, repr=False)

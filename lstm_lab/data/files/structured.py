@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from lstm_lab.data.files.cells import SpeltFloat, cell_text, listing
 from lstm_lab.data.files.dialects import Lines
 from lstm_lab.data.files.header import SAMPLE_ROWS, find_header, numbered_names
 from lstm_lab.data.files.table import CHUNK_ROWS, Chunk, Record, Table, chunked
+from lstm_lab.data.files.values import SpeltFloat, cell_text, listing
 from lstm_lab.errors import DataError
 
 JSON_LINES = "JSON Lines"

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from lstm_lab.data.files import limits
-from lstm_lab.data.files.cells import cell_texts
 from lstm_lab.data.files.table import Table
+from lstm_lab.data.files.values import cell_texts
 from lstm_lab.errors import DataError
 
 

@@ -15,15 +15,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lstm_lab.data.files.arrow_types import arrow_column, exact_types
-from lstm_lab.data.files.cells import NUMBER, cell_text, cell_texts, folded, json_value
+from lstm_lab.data.files.formulas import guarded
 from lstm_lab.data.files.structured import JSON_LINES
 from lstm_lab.data.files.table import Chunk, Table
+from lstm_lab.data.files.values import cell_text, cell_texts, folded, json_value
 from lstm_lab.errors import DataError
 
 Added = list[list[Any]]  # the added columns of one chunk
 Send = Callable[[str], object]
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
 _EXCEL_LIMITS = {"rows": 1_048_576, "columns": 16_384, "characters": 32_767}
 _EXCEL_DIGITS = 15
 # What XML cannot hold, and an underscore that would be taken for the start of such an escape.
@@ -168,15 +168,7 @@ def unique_names(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
 
 
 def _inert(values: Sequence[Any]) -> list[str]:
-    """Cells as text, behind an apostrophe where a spreadsheet would run one as a formula."""
-    return [
-        f"'{text}"
-        if text.lstrip().startswith(_FORMULA_STARTS)
-        and len(text.strip()) > 1
-        and not NUMBER.fullmatch(text.strip())
-        else text
-        for text in cell_texts(values)
-    ]
+    return guarded(cell_texts(values))
 
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=json_value)

@@ -6,9 +6,9 @@ A figure shows when it is a notebook cell's last expression, or through `display
 
 from lstm_lab.reporting.plot.confidence import reliability
 from lstm_lab.reporting.plot.data import class_balance, lengths, padded_batch, vocabulary_coverage
+from lstm_lab.reporting.plot.learning import gradient_reach, learning_curves
 from lstm_lab.reporting.plot.predictions import accuracy_by_length, confusion, precision_recall, roc
 from lstm_lab.reporting.plot.summary import accuracy_against_time, heat_map, scores
-from lstm_lab.reporting.plot.training import gradient_reach, learning_curves
 
 __all__ = [
     "accuracy_against_time",

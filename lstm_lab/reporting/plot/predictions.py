@@ -9,7 +9,9 @@ from matplotlib.figure import Figure
 from sklearn import metrics
 
 from lstm_lab.errors import SettingError
-from lstm_lab.evaluation.metrics import accuracy_interval
+from lstm_lab.evaluation.answers import SCORE_COLUMNS
+from lstm_lab.evaluation.metrics import accuracy_interval, most_confused
+from lstm_lab.evaluation.scores import printable
 from lstm_lab.experiments import Runs
 from lstm_lab.reporting.plot.style import (
     GREY,
@@ -21,6 +23,8 @@ from lstm_lab.reporting.plot.style import (
     styled,
     word_counts,
 )
+
+_MOST_CHARTED, _CHARTED_OF_MANY = 20, 11
 
 Curve = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray, str]]
 
@@ -58,18 +62,27 @@ def precision_recall(runs: Runs, name: str | None = None, split: str = "test") -
 
 @styled
 def confusion(runs: Runs, name: str | None = None, split: str = "test") -> Figure:
-    """A confusion matrix for each model, shaded by the share of each true class."""
-    shown, classes = _first_seeds(runs, name, split), runs.corpus.label_names
-    side = min(2.6 + 0.4 * len(classes), 12)
-    title = _title("Confusion", runs, split)
-    lines = -(-len(shown) // int(12 // side))  # four panels make two and two, not three and one
+    """A confusion matrix for each model, shaded by the share of each true class.
+
+    Of more than 20 classes it shows the most confused, and sums the other answers in a last column.
+    """
+    shown = _first_seeds(runs, name, split)
+    charted, remark = _charted(runs, shown)
+    classes = [*charted.values(), *["(another)"] * bool(remark)]
+    side = 2.6 + 0.4 * len(classes) + 0.07 * max(max(map(len, classes)) - 8, 0)
+    title = _title("Confusion", runs, split) + remark
+    lines = -(-len(shown) // max(int(12 // side), 1))  # four panels make two and two, not three and one
     figure, axes = panels(title, len(shown), -(-len(shown) // lines), (side + 0.3, side + 0.2))
     for panel, (each, rows) in zip(axes, shown.items(), strict=True):
-        counts = metrics.confusion_matrix(rows["label"], rows["prediction"], labels=range(len(classes)))
-        shares = pd.DataFrame(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), classes, classes)
+        counts = np.zeros((len(charted) + 1,) * 2, int)  # any other class has the position -1
+        np.add.at(counts, tuple(pd.Index(charted).get_indexer(rows[c]) for c in ("label", "prediction")), 1)
+        counts = counts[:-1, : len(classes)]
+        shares = pd.DataFrame(
+            counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), classes[: len(counts)], classes
+        )
         look = {"cmap": "Blues", "vmin": 0, "vmax": 1, "cbar": False, "square": True, "fmt": ",d"}
-        sns.heatmap(shares, annot=counts if len(classes) <= 20 else False, ax=panel, **look)
-        panel.set(title=f"{each}\naccuracy {np.trace(counts) / len(rows):.1%}")
+        sns.heatmap(shares, annot=counts, ax=panel, **look)
+        panel.set(title=f"{each}\naccuracy {(rows['label'] == rows['prediction']).mean():.1%}")
         panel.set(xlabel="predicted", ylabel="true")
         panel.tick_params(axis="y", rotation=0)
     return figure
@@ -99,17 +112,20 @@ def accuracy_by_length(runs: Runs, name: str | None = None, split: str = "test",
 
 
 def _curves(runs: Runs, name: str | None, split: str, kind: str, curve: Curve, corner: str) -> Figure:
-    classes = runs.corpus.label_names
-    shown = {each: rows for each, rows in _first_seeds(runs, name, split).items() if rows.shape[1] > 2}
+    shown = _first_seeds(runs, name, split)
+    classes, remark = _charted(runs, shown)
+    shown = {each: rows for each, rows in shown.items() if not rows.filter(regex=SCORE_COLUMNS).empty}
     if not shown:
         raise SettingError(f"{kind} curves need a model with predict_proba or decision_function.")
     if len(classes) == 2:
         colour = colours(runs.names)
         layout = {f"positive class: {classes[1]}": [(each, shown[each], 1) for each in shown]}
     else:
-        colour = colours(classes)
-        layout = {each: [(c, shown[each], i) for i, c in enumerate(classes)] for each in shown}
-    figure, axes = panels(_title(kind, runs, split), len(layout), 3, (5.4 if len(layout) == 1 else 4, 4.2))
+        colour = colours(classes.values())
+        layout = {each: [(c, shown[each], i) for i, c in classes.items()] for each in shown}
+    figure, axes = panels(
+        _title(kind, runs, split) + remark, len(layout), 3, (5.4 if len(layout) == 1 else 4, 4.2)
+    )
     for panel, (title, members) in zip(axes, layout.items(), strict=True):
         lines = {}
         for label, rows, position in members:
@@ -123,6 +139,25 @@ def _curves(runs: Runs, name: str | None, split: str, kind: str, curve: Curve, c
     return figure
 
 
+def _charted(runs: Runs, shown: dict[str, pd.DataFrame]) -> tuple[dict[int, str], str]:
+    """Short names, by position, of the classes that a figure has room for, and a remark for its title."""
+    names, remark = dict(enumerate(runs.corpus.label_names)), ""
+    if len(names) > _MOST_CHARTED:
+        rows = next(iter(shown.values()))
+        pairs = most_confused(rows["label"].to_numpy(), rows["prediction"].to_numpy())
+        chosen = list(dict.fromkeys([*pairs[["label", "prediction"]].to_numpy().flat, *names]))[
+            :_CHARTED_OF_MANY
+        ]
+        names, remark = (
+            {at: names[at] for at in chosen},
+            f"\nthe {len(chosen)} most confused of {len(names):,} classes",
+        )
+    short = {at: printable(name, 24) for at, name in names.items()}
+    if len(set(short.values())) < len(short):
+        short = {at: f"{at + 1}. {name}" for at, name in short.items()}
+    return short, remark
+
+
 def _first_seeds(runs: Runs, name: str | None, split: str) -> dict[str, pd.DataFrame]:
     names = (runs if name is None else runs.select(name)).finished()
     return {each: runs.pooled(each, split) for each in names}
@@ -130,4 +165,4 @@ def _first_seeds(runs: Runs, name: str | None, split: str) -> dict[str, pd.DataF
 
 def _title(kind: str, runs: Runs, split: str) -> str:
     seed = ", first seed" if len(runs) > len(runs.names) * len(runs.folds) else ""
-    return f"{kind}: {runs.dataset}, {split} rows{seed}"
+    return f"{kind}: {printable(runs.dataset, 80)}, {split} rows{seed}"

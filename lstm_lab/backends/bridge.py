@@ -1,0 +1,179 @@
+"""Runs a built network on the kernels. Its variables, dropout, head, loss and optimizer stay Keras's."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lstm_lab.backends.adversary import dropout_rewound
+from lstm_lab.engine.buffers import Floats, on_cache_line
+from lstm_lab.engine.recurrent import Masks
+from lstm_lab.engine.stack import Batch, Memory, Noise, Tape
+from lstm_lab.model.architecture import EMBEDDING, Architecture
+from lstm_lab.model.network import Network
+from lstm_lab.model.targets import Targets
+from lstm_lab.runtime import load_keras, load_tensorflow
+from lstm_lab.support.private_apis import call_unchecked
+from lstm_lab.text import Sequences
+
+keras, tf = load_keras(), load_tensorflow()
+
+
+class Step(NamedTuple):
+    loss: float
+    probabilities: Floats
+    gradients: list[Any]  # in the order of `Engine.variables`
+
+
+class Engine:
+    """Trains and runs a network from `build_network`."""
+
+    def __init__(
+        self, network: Any, architecture: Architecture, targets: Targets, optimizer: Any = None
+    ) -> None:
+        self._architecture, self._targets, self._memory = architecture, targets, Memory()
+        self.optimizer, self.variables = optimizer, network.trainable_weights
+        self._token_dropout = None
+        self._layers: list[list[Any]] = []
+        self._head: list[Any] = []
+        for layer in network.layers:
+            if isinstance(layer, keras.layers.Bidirectional):
+                self._layers.append([layer.forward_layer, layer.backward_layer])
+            elif isinstance(layer, keras.layers.RNN):
+                self._layers.append([layer])
+            elif isinstance(layer, keras.layers.Dropout) and not self._layers:
+                self._token_dropout = layer
+            elif isinstance(layer, keras.layers.Dropout | keras.layers.Dense):
+                self._head.append(layer)
+        self._cells = [way.cell for layer in self._layers for way in layer]
+        self._head_variables = [variable for layer in self._head for variable in layer.trainable_weights]
+        self._named = list(zip(architecture.weight_names, self.variables, strict=True))
+        pooled_width = architecture.units[-1] * len(architecture.directions)
+        self._head_specs = [tf.TensorSpec([None, pooled_width]), tf.TensorSpec([None, targets.outputs + 1])]
+
+    def predict(self, rows: Sequences) -> np.ndarray:
+        """[rows, classes] probabilities."""
+        logits = self._current(self._named).logits(rows)
+        return self._targets.probabilities(self._targets.logits_by_class(logits))
+
+    def train(
+        self, batch: Sequences, wanted: Floats, weights: Floats, distances: Floats | None = None
+    ) -> tuple[float, float]:
+        """Take one optimizer step. Returns the loss and the accuracy before it."""
+        step = self.gradients(batch, wanted, weights, self.draw_noise(len(batch), len(batch.ids)), distances)
+        embeddings, *others = step.gradients
+        self._update(embeddings, np.concatenate(others, axis=None))  # each argument of a call costs time
+        return step.loss, float(self._targets.hits(wanted, step.probabilities).mean())
+
+    def gradients(
+        self, batch: Sequences, wanted: Floats, weights: Floats, noise: Noise, distances: Floats | None = None
+    ) -> Step:
+        """With `distances`, each row's word vectors first move that far in the direction of most loss."""
+        below_head = self._current(self._named[: -len(self._head_variables)])
+        tokens = Batch(below_head.weights[EMBEDDING], batch.ids, batch.lengths)
+        tape = Tape(below_head.stack, tokens, noise, self._memory, by_row=distances is not None)
+        goal = np.column_stack([wanted, weights])
+        if distances is not None:
+            tape.perturb(self._rehearse_head(tape.pooled, goal)[0], distances)
+        loss, probabilities, d_pooled, *d_head = self._train_head(tape.pooled, goal)
+        return Step(float(loss), probabilities, [*tape.backward(d_pooled), *d_head])
+
+    def draw_noise(self, rows: int, tokens: int) -> Noise:
+        """The dropout masks that the layers themselves would draw next."""
+        if not self._token_dropout and not any(
+            cell.dropout or cell.recurrent_dropout for cell in self._cells
+        ):
+            return Noise()
+        drawn = iter(self._draw_masks(np.array([rows, tokens], np.int32)))
+        token_masks = next(drawn) if self._token_dropout else None
+        masks = [
+            [
+                Masks(*(next(drawn) if rate else None for rate in (way.dropout, way.recurrent_dropout)))
+                for way in layer
+            ]
+            for layer in self._layers
+        ]
+        return Noise(masks, token_masks)
+
+    def _current(self, variables: list[tuple[str, Any]]) -> Network:
+        return Network(self._architecture, {name: _read(variable) for name, variable in variables})
+
+    def _differentiate_head(self, pooled: Any, goal: Any) -> list[Any]:
+        """`goal` has the wanted outputs, and then each row's weight."""
+        with tf.GradientTape() as tape:
+            tape.watch(values := pooled)
+            for layer in self._head:
+                values = layer(values, training=True)
+            loss = tf.reduce_mean(keras.losses.get(self._targets.loss)(goal[:, :-1], values) * goal[:, -1])
+        sources = [pooled, *(variable.value for variable in self._head_variables)]
+        return [loss, values, *tape.gradient(loss, sources)]
+
+    @cached_property
+    def _train_head(self) -> Callable[..., list[Floats]]:
+        return _graph(self._differentiate_head, self._head_specs)
+
+    @cached_property
+    def _rehearse_head(self) -> Callable[..., list[Floats]]:
+        def d_pooled(pooled: Any, goal: Any) -> list[Any]:
+            with dropout_rewound(self._head):
+                return self._differentiate_head(pooled, goal)[2:3]
+
+        return _graph(d_pooled, self._head_specs)
+
+    @cached_property
+    def _draw_masks(self) -> Callable[..., list[Floats]]:
+        def draw(sizes: Any) -> list[Any]:
+            masks = []
+            if self._token_dropout:
+                masks.append(
+                    self._token_dropout(tf.ones([sizes[1], self._architecture.embedding_dim]), training=True)
+                )
+            for cell in self._cells:
+                for mask in (
+                    cell.get_dropout_mask(tf.ones([sizes[0], cell.kernel.shape[0]])),
+                    cell.get_recurrent_dropout_mask(tf.ones([sizes[0], cell.units])),
+                ):
+                    if mask is not None:
+                        masks.append(tf.stack(keras.tree.flatten(mask)))
+                cell.reset_dropout_mask()
+                cell.reset_recurrent_dropout_mask()
+            return masks
+
+        return _graph(draw, [tf.TensorSpec([2], tf.int32)])
+
+    @cached_property
+    def _update(self) -> Callable[..., list[Floats]]:
+        embeddings, *others = self.variables
+        sizes = [math.prod(variable.shape) for variable in others]
+
+        def apply(d_embeddings: Any, joined: Any) -> list[Any]:
+            parts = zip(tf.split(joined, sizes), others, strict=True)
+            gradients = [d_embeddings, *(tf.reshape(part, variable.shape) for part, variable in parts)]
+            self.optimizer.apply(gradients, self.variables)
+            return []
+
+        # XLA fuses the optimizer's arithmetic into one pass over each variable.
+        return _graph(apply, [tf.TensorSpec(embeddings.shape), tf.TensorSpec([sum(sizes)])], jit_compile=True)
+
+
+def _read(variable: Any) -> Floats:
+    """A read-only view. TensorFlow copies a variable before updating it while a view of it is alive."""
+    return np.asarray(tf.raw_ops.ReadVariableOp(resource=variable.value.handle, dtype=tf.float32))
+
+
+def _graph(
+    function: Callable[..., list[Any]], specs: list[Any], **options: Any
+) -> Callable[..., list[Floats]]:
+    """Trace a function of tensors once, into a function of arrays that skips TensorFlow's argument checks."""
+    traced = tf.function(function, autograph=False, **options).get_concrete_function(*specs)
+    captured = traced.captured_inputs
+
+    def call(*arrays: np.ndarray) -> list[Floats]:
+        tensors = [tf.experimental.dlpack.from_dlpack(on_cache_line(array).__dlpack__()) for array in arrays]
+        # These graphs are small: handing their operations to other threads would take longer than they do.
+        with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+            return [np.asarray(tensor) for tensor in call_unchecked(traced, [*tensors, *captured])]
+
+    return call

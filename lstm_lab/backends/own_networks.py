@@ -1,0 +1,137 @@
+"""A user's own network, from `build=`: checking it, calibrating it, and keeping it as a .keras file."""
+
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lstm_lab.backends.building import keep_masks
+from lstm_lab.errors import SettingError, StorageError
+from lstm_lab.runtime import load_keras
+from lstm_lab.support.private_apis import keras_seeds
+
+keras = load_keras()
+_PROBE_WIDTH = 16
+_REGISTERED = "@keras.saving.register_keras_serializable()"
+
+
+def build_own(build: Callable[[int, int], Any], vocab_size: int, n_classes: int, seed: int) -> Any:
+    """Call a user's builder, and check that its network gives one probability per class."""
+    with _quiet_about_masks(), keras_seeds(seed):
+        network = build(vocab_size, n_classes)
+        if not isinstance(network, keras.Model):
+            raise SettingError(f"build must return a Keras model, not {type(network).__name__}.")
+        if not hasattr(network, "inputs"):  # it has not been told its input yet
+            network = keras.Sequential([keras.Input((None,), dtype="int32"), network])
+        width = keep_masks(network).inputs[0].shape[1] or _PROBE_WIDTH
+        output = _probe(network, np.arange(4 * width).reshape(4, width) % (vocab_size - 1) + 1)
+    sigmoid = output.shape == (4, 1) and n_classes == 2 and _ends_in_sigmoid(network)
+    softmax = (
+        output.shape == (4, n_classes) and (output >= 0).all() and np.allclose(output.sum(1), 1, atol=1e-2)
+    )
+    if not (sigmoid or softmax):
+        raise SettingError(
+            f"The network from build must end in Dense({n_classes}, 'softmax')"
+            + (" or Dense(1, 'sigmoid')" if n_classes == 2 else "")
+            + f"; its output, of shape {network.outputs[0].shape}, is not such probabilities."
+        )
+    return network
+
+
+def to_archive(network: Any) -> bytes:
+    """The content of a .keras file, which is certain to open again."""
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            if "__lambda__" in network.to_json():
+                raise StorageError(
+                    "A network with a Python lambda cannot be saved safely. Use keras.ops or a layer."
+                )
+            network.save(path := Path(scratch, "network.keras"))
+            _load(path)
+        except (TypeError, ValueError, NotImplementedError) as error:
+            raise StorageError(
+                "Keras could not open this network again, so it is not saved. Give each layer or function of "
+                f"your own the decorator {_REGISTERED}, and each layer a get_config."
+            ) from error
+        return path.read_bytes()
+
+
+def from_archive(archive: bytes) -> Any:
+    with tempfile.TemporaryDirectory() as scratch:
+        (path := Path(scratch, "network.keras")).write_bytes(archive)
+        try:
+            return _load(path)
+        except (TypeError, ValueError) as error:
+            raise StorageError(
+                "Keras cannot rebuild this model's network. If it has layers of your own, first import them, "
+                f"with the decorator {_REGISTERED}."
+            ) from error
+
+
+def fixed_width(network: Any, max_length: int | None) -> int | None:
+    """A network that reads padding gets the same amount always, or a score would depend on its batch."""
+    if not _reads_padding(network):
+        return None
+    width = network.inputs[0].shape[1] or max_length or 0
+    if max_length is None or max_length > width:
+        raise SettingError(
+            f"The network from build takes {width} tokens: set max_length={width}."
+            if width
+            else "The network from build reads padding: embed with mask_zero=True, or set max_length."
+        )
+    if not network.inputs[0].shape[1]:
+        warnings.warn(
+            f"The network from build reads padding, so every text is padded to {width} tokens. "
+            "Recurrent and average-pooling layers skip it if the Embedding has mask_zero=True.",
+            stacklevel=5,
+        )
+    return width
+
+
+def _reads_padding(network: Any) -> bool:
+    """Whether a text's score changes with the number of zeros after it."""
+    if network.inputs[0].shape[1]:
+        return True
+    text = np.ones((1, _PROBE_WIDTH), np.int32)
+    return not np.allclose(_probe(network, text), _probe(network, np.pad(text, ((0, 0), (0, 9)))), 0, 1e-6)
+
+
+def divide_logits(network: Any, temperature: float) -> bool:
+    """Scale the output layer's weights, so the network alone is calibrated. False if it has no such layer."""
+    last = _last_layer(network)
+    if type(last) is not keras.layers.Dense or last.activation.__name__ not in ("sigmoid", "softmax"):
+        return False
+    last.set_weights([weights / np.float32(temperature) for weights in last.get_weights()])
+    return True
+
+
+def _load(path: Path) -> Any:
+    with _quiet_about_masks(), keras_seeds(0):
+        return keep_masks(keras.saving.load_model(path, compile=False, safe_mode=True))
+
+
+@contextmanager
+def _quiet_about_masks() -> Iterator[None]:
+    """For layers that are called before `keep_masks` can reach them."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Layer .* was passed an input with a mask")
+        yield
+
+
+def _probe(network: Any, ids: np.ndarray) -> np.ndarray:
+    return keras.ops.convert_to_numpy(
+        keras.ops.cast(network(ids.astype(np.int32), training=False), "float32")
+    )
+
+
+def _ends_in_sigmoid(network: Any) -> bool:
+    """Untrained logits also lie between 0 and 1 at times, so values alone cannot tell."""
+    return getattr(_last_layer(network), "activation", keras.activations.sigmoid) is keras.activations.sigmoid
+
+
+def _last_layer(layer: Any) -> Any:
+    return _last_layer(layer.layers[-1]) if isinstance(layer, keras.Sequential | keras.Function) else layer

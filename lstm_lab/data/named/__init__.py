@@ -1,0 +1,1 @@
+"""Public data sets by name: where they come from, and their parsed copies."""

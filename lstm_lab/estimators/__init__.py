@@ -1,0 +1,1 @@
+"""What users hold: the scikit-learn estimators, and the lighter Predictor that they are built on."""

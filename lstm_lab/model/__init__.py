@@ -1,0 +1,1 @@
+"""A trained model as plain data, and its answers. Nothing here needs Keras or scikit-learn."""

@@ -1,0 +1,151 @@
+"""The three kinds of trained model. Each is plain data, and turns into JSON and named arrays and back."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import repeat
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+
+from lstm_lab.model.architecture import Architecture
+from lstm_lab.model.linear_table import LinearTable
+from lstm_lab.model.network import Network
+from lstm_lab.model.ngram_table import NGramTable
+from lstm_lab.model.targets import Targets
+from lstm_lab.support import checks
+from lstm_lab.text import TextSettings, Tokenizer
+from lstm_lab.text.terms import terms_of
+
+Arrays = Mapping[str, np.ndarray]
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class _Trained:
+    """`record` says how the model came about: its `settings`, its `source`, and a network's history."""
+
+    targets: Targets
+    temperature: float  # what calibration divides the logits by
+    record: Json
+
+    def describe(self) -> Json:
+        return {"classes": self.targets.as_json(), "temperature": self.temperature, "record": self.record}
+
+    @staticmethod
+    def _common(saved: Json) -> tuple[Targets, float, Json]:
+        return Targets.from_json(saved["classes"]), saved["temperature"], saved["record"]
+
+    def _probabilities(self, logits: np.ndarray) -> np.ndarray:
+        return self.targets.probabilities(self.targets.logits_by_class(logits / np.float64(self.temperature)))
+
+
+@dataclass(frozen=True, eq=False)
+class _OfTokens(_Trained):
+    tokenizer: Tokenizer
+
+    def describe(self) -> Json:
+        text = asdict(self.tokenizer.settings) | {"edition": self.tokenizer.edition}
+        return super().describe() | {"text": text, "vocabulary": self.tokenizer.vocabulary}
+
+    @staticmethod
+    def _tokenizer(saved: Json) -> Tokenizer:
+        settings = asdict(checks.group_from(TextSettings, saved["text"]))
+        return Tokenizer(saved["vocabulary"], edition=saved["text"]["edition"], **settings)
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkModel(_OfTokens):
+    """A recurrent network, whose logits are blended with `share` of a shortcut's if it has one."""
+
+    kind: ClassVar[str] = "network"
+    network: Network
+    shortcut: NGramTable | None = None
+    share: float = 0.0
+
+    def probabilities(self, texts: list[str]) -> np.ndarray:
+        rows = self.tokenizer.encode(texts)
+        logits = self.network.logits(rows)
+        if self.shortcut:
+            logits = (1 - self.share) * logits + self.share * self.shortcut.logits(rows)
+        return self._probabilities(logits)
+
+    def describe(self) -> Json:
+        shortcut = self.shortcut and {"order": self.shortcut.order, "buckets": self.shortcut.buckets}
+        own = {"architecture": asdict(self.network.architecture), "shortcut": shortcut, "share": self.share}
+        return own | super().describe()
+
+    def arrays(self) -> Arrays:
+        if not self.shortcut:
+            return self.network.weights
+        shortcut = {"shortcut.keys": self.shortcut.keys, **self.shortcut.table.arrays("shortcut")}
+        return {**self.network.weights, **shortcut}
+
+    @classmethod
+    def restore(cls, saved: Json, arrays: Arrays) -> Self:
+        architecture, shortcut = checks.group_from(Architecture, saved["architecture"]), None
+        network = Network(architecture, {name: arrays[name] for name in architecture.weight_names})
+        if saved["shortcut"]:
+            table = LinearTable.from_arrays(arrays, "shortcut")
+            shortcut = NGramTable(**saved["shortcut"], keys=arrays["shortcut.keys"], table=table)
+        return cls(*cls._common(saved), cls._tokenizer(saved), network, shortcut, saved["share"])
+
+
+@dataclass(frozen=True, eq=False)
+class OwnModel(_OfTokens):
+    """A network from `build=`, which only Keras can compute. Its calibration is folded into its weights."""
+
+    kind: ClassVar[str] = "own network"
+    padded_width: int | None  # the fixed width of a network that reads its padding
+    archive: bytes = b""  # a .keras file's content, once it has been saved
+
+    def describe(self) -> Json:
+        return {"padded_width": self.padded_width} | super().describe()
+
+    @classmethod
+    def restore(cls, saved: Json, archive: bytes) -> Self:
+        return cls(*cls._common(saved), cls._tokenizer(saved), saved["padded_width"], archive)
+
+
+@dataclass(frozen=True, eq=False)
+class BaselineModel(_Trained):
+    """Logistic regression on TF-IDF weights. `table` has an entry for each of `terms`."""
+
+    kind: ClassVar[str] = "baseline"
+    terms: tuple[str, ...]  # words, and pairs with a space between
+    table: LinearTable
+
+    def probabilities(self, texts: list[str]) -> np.ndarray:
+        entries: list[int] = []
+        ends = [0]
+        for text in texts:
+            entries += [entry for entry in map(self._entries.get, terms_of(text), repeat(-1)) if entry >= 0]
+            ends.append(len(entries))
+        content = np.ones(len(entries), np.float32), np.array(entries, np.int32), ends
+        counts = sparse.csr_array(content, (len(texts), len(self.terms)))
+        counts.sum_duplicates()
+        counts.data = damped(counts.data)
+        return self._probabilities(self.table.logits(counts))
+
+    @cached_property
+    def _entries(self) -> dict[str, int]:
+        return {term: entry for entry, term in enumerate(self.terms)}
+
+    def describe(self) -> Json:
+        return super().describe() | {"vocabulary": self.terms}
+
+    def arrays(self) -> Arrays:
+        return self.table.arrays("terms")
+
+    @classmethod
+    def restore(cls, saved: Json, arrays: Arrays) -> Self:
+        return cls(*cls._common(saved), tuple(saved["vocabulary"]), LinearTable.from_arrays(arrays, "terms"))
+
+
+Model = NetworkModel | OwnModel | BaselineModel
+
+
+def damped(counts: Any, ops: Any = np) -> Any:
+    """A term's tenth occurrence in a text says less than its first."""
+    return ops.log(counts) + 1

@@ -1,0 +1,72 @@
+"""A network as named arrays, computed on the engine."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lstm_lab.model.architecture import EMBEDDING, Architecture
+from lstm_lab.text import Sequences
+
+if TYPE_CHECKING:  # the kernels take most of a second to load, which only computing should cost
+    from lstm_lab.engine.matmul import Affine
+    from lstm_lab.engine.stack import Batch, Stack
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """`weights` has the architecture's `weight_names`, each shaped as in Keras."""
+
+    architecture: Architecture
+    weights: Mapping[str, np.ndarray]
+
+    def logits(self, rows: Sequences) -> np.ndarray:
+        """[rows, outputs]"""
+        return self.head(self.stack.pooled(self._batch(rows)))[-1]
+
+    def states(self, rows: Sequences) -> np.ndarray:
+        """[tokens, directions * units] the top recurrent layer's state at each token."""
+        return self.stack.states(self._batch(rows))
+
+    def head(self, pooled: np.ndarray) -> list[np.ndarray]:
+        """What each dense layer gives, the logits last."""
+        *hidden, output = self._dense
+        values = [pooled]
+        for layer in hidden:
+            values.append(np.maximum(layer(values[-1]), 0))
+        return [*values[1:], output(values[-1])]
+
+    def arrays(self, names: list[str]) -> list[np.ndarray]:
+        return [self.weights[name] for name in names]
+
+    @cached_property
+    def stack(self) -> "Stack":
+        from lstm_lab.engine.cells import CELLS
+        from lstm_lab.engine.recurrent import Direction
+        from lstm_lab.engine.stack import Stack
+
+        cell, ways = CELLS[self.architecture.cell], len(self.architecture.directions)
+        layers = [
+            [
+                Direction(cell, self.arrays(names), way, ways if depth else 0)
+                for way, names in enumerate(layer)
+            ]
+            for depth, layer in enumerate(self.architecture.recurrent_names)
+        ]
+        return Stack(layers, self.architecture.pooling)
+
+    @cached_property
+    def _dense(self) -> list["Affine"]:
+        from lstm_lab.engine.matmul import Affine
+
+        return [Affine(*self.arrays(names)) for names in self.architecture.dense_names]
+
+    def _batch(self, rows: Sequences) -> "Batch":
+        from lstm_lab.engine.stack import Batch
+
+        return Batch(self.weights[EMBEDDING], rows.ids, rows.lengths)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"architecture": self.architecture, "weights": self.weights}  # the rest suits this CPU only

@@ -1,1 +1,0 @@
-"""Architectures, the Keras networks built from them, and the baselines that they must beat."""

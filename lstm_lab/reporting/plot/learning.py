@@ -1,0 +1,103 @@
+"""Figures of how networks learn."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from numpy.typing import ArrayLike
+
+from lstm_lab.errors import SettingError
+from lstm_lab.evaluation.scores import printable
+from lstm_lab.experiments import Run, Runs
+from lstm_lab.reporting.plot.style import GREY, as_percent, colours, legend, new_figure, panels, styled
+
+MOST_ON_SHARED_AXES = 4
+
+
+@styled
+def learning_curves(runs: Runs, name: str | None = None, metric: str = "accuracy") -> Figure:
+    """Loss and accuracy by epoch, of the model called `name` or of all on shared axes.
+
+    A grid of two settings, or more than four models, gets a panel for each, which shows `metric`.
+    Lines are means over seeds and folds, bands their range, and dots the epochs that were kept.
+    """
+    if metric not in ("accuracy", "loss"):
+        raise SettingError(f"metric is 'accuracy' or 'loss', not {metric!r}.")
+    colour = colours(runs.names)
+    shown = runs if name is None else runs.select(name)
+    trained = {each: [run for run in shown.of(each) if run.history is not None] for each in shown.names}
+    names = [each for each in shown.names if trained[each] or shown.cell(each)]
+    if not any(trained.values()):
+        raise SettingError("None of these runs has a training history: they failed or are not networks.")
+    title = f"Learning curves: {printable(runs.dataset, 80)}"
+    key: dict[str, Any] = {}
+    cells = pd.DataFrame([{k: repr(v) for k, v in shown.cell(each).items()} for each in names]).nunique()
+    if len(names) > MOST_ON_SHARED_AXES or (cells > 1).sum() > 1:
+        columns = min(cells[cells > 1].iloc[-1], 4) if (cells > 1).any() else 3
+        figure, axes = panels(title, len(names), columns, (3.4, 2.7), sharex=True, sharey=True)
+        for index, (panel, each) in enumerate(zip(axes, names, strict=True)):
+            _draw(panel, trained[each], metric, colour[each])
+            panel.set_title("\n".join(f"{k}={v}" for k, v in shown.cell(each).items()) or each)
+            panel.set_ylabel("" if index % columns else metric)
+            panel.set_xlabel("epoch" if index >= len(names) - columns else "")
+            if each in shown.failures:
+                panel.text(0.5, 0.5, "failed", ha="center", color=GREY, transform=panel.transAxes)
+    else:
+        figure, axes = panels(title, 2, 2, (5, 3.7))
+        for panel, quantity in zip(axes, ["loss", "accuracy"], strict=True):
+            for each in names:
+                _draw(panel, trained[each], quantity, colour[each])
+            panel.set(xlabel="epoch", ylabel=quantity)
+        key = {each: Line2D([], [], color=colour[each], linewidth=6) for each in names if trained[each]}
+    repeats = max(map(len, trained.values()))
+    validation = f"validation (mean and range of {repeats} runs)" if repeats > 1 else "validation"
+    key["training (mean over the epoch)"] = Line2D([], [], color=GREY, linestyle="--", linewidth=1.3)
+    key[validation] = Line2D([], [], color=GREY)
+    key["epoch kept"] = Line2D([], [], color=GREY, marker="o", linestyle="")
+    columns = len(key) if sum(map(len, key)) < 8 * figure.get_figwidth() else 3
+    figure.legend(list(key.values()), list(key), loc="outside lower center", ncols=columns)
+    return figure
+
+
+@styled
+def gradient_reach(gradients: Mapping[str, ArrayLike], dataset: str) -> Figure:
+    """How far back the gradient reaches, from each model's gradient size by distance from the last token.
+
+    A line ends where its gradient is exactly zero.
+    """
+    figure = new_figure(f"How far back the gradient reaches: {dataset}", 7.5, 4)
+    panel = figure.subplots()
+    lines = {}
+    for name, colour in colours(gradients).items():
+        (lines[name],) = panel.plot(np.asarray(gradients[name], dtype=float), color=colour)
+    panel.set_yscale("log", nonpositive="mask")
+    panel.yaxis.set_major_formatter(StrMethodFormatter("{x:.0e}"))
+    panel.yaxis.set_minor_formatter("")
+    panel.set(xlabel="tokens before the last one", ylabel="gradient size (log scale)")
+    legend(panel, lines)
+    return figure
+
+
+def _draw(panel: Axes, repeats: list[Run], metric: str, colour: Any) -> None:
+    histories = [run.history.set_index("epoch") for run in repeats if run.history is not None]
+    if not histories:
+        return
+    by_epoch = pd.concat(histories).groupby("epoch")
+    column = f"validation_{metric}"
+    validation = by_epoch[column].agg(["mean", "min", "max"])
+    lone_point = "." if len(validation) == 1 else ""
+    panel.plot(by_epoch[metric].mean(), color=colour, linestyle="--", linewidth=1.3, marker=lone_point)
+    panel.plot(validation["mean"], color=colour)
+    panel.fill_between(
+        validation.index, validation["min"], validation["max"], color=colour, alpha=0.15, linewidth=0
+    )
+    for run, history in zip(repeats, histories, strict=True):
+        panel.plot(history.loc[[run.best_epoch], column], "o", color=colour, mec="white", ms=7)
+    panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    if metric == "accuracy":
+        as_percent(panel.yaxis)

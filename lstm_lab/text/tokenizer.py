@@ -1,0 +1,166 @@
+"""A vocabulary, and the way from strings to its ids."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import repeat
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from lstm_lab import runtime
+from lstm_lab.errors import DataError, SettingError
+from lstm_lab.text.rules import CONTINUES, EDITION, Rule, cleaning_rules
+from lstm_lab.text.sequences import PADDING, UNKNOWN, Sequences
+from lstm_lab.text.settings import TextSettings
+from lstm_lab.text.splitting import Tokens, clean, split
+from lstm_lab.text.strings import as_texts, digest, in_chunks
+
+RESERVED_TOKENS = ["", "[UNK]"]  # the tokens of PADDING and UNKNOWN
+_FEW_TEXTS = 100  # fewer would only push a data set out of the cache
+
+Result = TypeVar("Result")
+
+
+class Tokenizer:
+    """Cleans texts, splits them into tokens and numbers those. It takes TextClassifier's text settings.
+
+    `edition` is that of the cleaning rules, which a saved model may need an earlier one of.
+    """
+
+    def __init__(self, vocabulary: Iterable[str] = (), *, edition: int = EDITION, **settings: Any) -> None:
+        self.settings, self.edition = TextSettings(**settings), edition
+        self.vocabulary = tuple(vocabulary)  # a token's id is its position
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return cleaning_rules(self.settings, self.edition)
+
+    def fit(self, texts: Iterable[str]) -> Self:
+        """Number the commonest tokens of `texts`, ties in alphabetical order."""
+        self.vocabulary = _learn_vocabulary(_Job(self, as_texts(texts), ()))
+        vars(self).pop("_ids", None)
+        return self
+
+    def clean(self, texts: Iterable[str]) -> list[str]:
+        chunks = _map_chunks(lambda chunk: clean(chunk, self.rules), as_texts(texts))
+        return [" ".join(text.split()) for chunk in chunks for text in chunk.tolist()]
+
+    def tokenize(self, texts: Iterable[str]) -> list[list[str]]:
+        """Each text's tokens, before truncation."""
+
+        def by_text(chunk: list[str]) -> list[list[str]]:
+            tokens = self._tokens(chunk)
+            listed: list[list[str]] = [[] for _ in chunk]
+            for row, token in zip(tokens.rows.tolist(), tokens.spellings.tolist(), strict=True):
+                listed[row].append(token)
+            return listed
+
+        return [row for rows in _map_chunks(by_text, as_texts(texts)) for row in rows]
+
+    def count(self, texts: Iterable[str]) -> Counter[str]:
+        """How often each token occurs, in the vocabulary or not."""
+        counts: Counter[str] = Counter()
+        for found in _map_chunks(lambda chunk: self._tokens(chunk).spellings.value_counts(), as_texts(texts)):
+            counts.update(dict(zip(*(column.tolist() for column in found.flatten()), strict=True)))
+        return counts
+
+    def encode(self, texts: Iterable[str]) -> Sequences:
+        """Each text's ids. A text without tokens becomes one unknown token, so no row is empty."""
+        self.require_vocabulary()
+        listed = as_texts(texts)
+        if len(listed) < _FEW_TEXTS:
+            return self._encode(listed)
+        return _remembered_ids(_Job(self, listed, self.vocabulary))
+
+    def decode(self, ids: Iterable[int]) -> str:
+        """The cleaned text that one row of ids stands for."""
+        tokens = [self.vocabulary[number] for number in ids if number != PADDING]
+        if self.settings.of_words:
+            return " ".join(tokens).replace(f" {CONTINUES}", "")
+        unknown = RESERVED_TOKENS[UNKNOWN]  # n-grams overlap, so each after the first adds one character
+        return "".join(tokens[:1] + [token if token == unknown else token[-1] for token in tokens[1:]])
+
+    def require_vocabulary(self) -> None:
+        if not self.vocabulary:
+            raise SettingError(f"This {type(self).__name__} has no vocabulary yet: call fit first.")
+
+    def _tokens(self, chunk: list[str]) -> Tokens:
+        return split(clean(chunk, self.rules), self.settings)
+
+    def _encode(self, texts: list[str]) -> Sequences:
+        ids, lengths = map(np.concatenate, zip(*_map_chunks(self._encode_chunk, texts), strict=True))
+        ids.flags.writeable = lengths.flags.writeable = False  # they may be shared
+        return Sequences(ids, lengths)
+
+    def _encode_chunk(self, chunk: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        spellings, rows = self._tokens(chunk)
+        coded = spellings.dictionary_encode()
+        known = np.fromiter(map(self._ids.get, coded.dictionary.tolist(), repeat(UNKNOWN)), np.int32)
+        ids = known[coded.indices.to_numpy()]
+        if not self.settings.keep_unknown:
+            ids, rows = ids[ids != UNKNOWN], rows[ids != UNKNOWN]
+        lengths = np.bincount(rows, minlength=len(chunk))
+        if ends := self.settings.kept_ends:
+            to_the_end = np.cumsum(lengths)[rows] - np.arange(len(ids))
+            ids = ids[(lengths[rows] - to_the_end < ends[0]) | (to_the_end <= ends[1])]
+            lengths = np.minimum(lengths, sum(ends))
+        return np.insert(ids, np.cumsum(lengths)[lengths == 0], UNKNOWN), np.maximum(
+            lengths, 1, dtype=np.int32
+        )
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {token: number for number, token in enumerate(self.vocabulary)}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"settings": self.settings, "edition": self.edition, "vocabulary": self.vocabulary}
+
+
+# Every trial of a comparison or grid asks for the same vocabulary and the same three splits.
+@dataclass(eq=False)
+class _Job:
+    """Work on texts, as a cache key. `take` hands the texts over, so the cache holds their digest alone."""
+
+    tokenizer: Tokenizer
+    texts: list[str]
+    vocabulary: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        self._key = digest(self.texts), self.tokenizer.settings, self.tokenizer.edition, self.vocabulary
+
+    def take(self) -> list[str]:
+        texts, self.texts = self.texts, []
+        return texts
+
+    def __hash__(self) -> int:
+        return hash(self._key[0])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Job) and self._key == other._key
+
+
+@lru_cache(maxsize=8)
+def _remembered_ids(job: _Job) -> Sequences:
+    return job.tokenizer._encode(job.take())
+
+
+@lru_cache(maxsize=8)
+def _learn_vocabulary(job: _Job) -> tuple[str, ...]:
+    counts = job.tokenizer.count(job.take())
+    ranked = sorted(sorted(counts.keys() - set(RESERVED_TOKENS)), key=counts.__getitem__, reverse=True)
+    if not ranked:
+        raise DataError("No token is left in any text after cleaning, so there is nothing to learn from.")
+    return tuple([*RESERVED_TOKENS, *ranked][: job.tokenizer.settings.vocab_size])
+
+
+def _map_chunks(function: Callable[[list[str]], Result], texts: list[str]) -> Iterator[Result]:
+    """Apply a function to the texts, a chunk at a time and in order, on all threads."""
+    chunks = list(in_chunks(texts))
+    if len(chunks) == 1:
+        yield function(chunks[0])
+    else:
+        with ThreadPoolExecutor(runtime.threads()) as pool:
+            yield from pool.map(function, chunks)

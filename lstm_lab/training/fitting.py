@@ -1,0 +1,150 @@
+"""Follows a recipe from labelled texts to a trained, calibrated model."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lstm_lab.backends import own_networks
+from lstm_lab.backends.building import as_arrays, build_network
+from lstm_lab.evaluation.calibration import fit_share, fit_temperature, rows_to_fit
+from lstm_lab.model.kinds import NetworkModel, OwnModel
+from lstm_lab.model.ngram_table import NGramTable
+from lstm_lab.model.targets import Targets, log_probabilities
+from lstm_lab.support.messages import announce
+from lstm_lab.text import Tokenizer
+from lstm_lab.training.batches import Examples, Rows, class_weights
+from lstm_lab.training.corpus_vectors import corpus_vectors
+from lstm_lab.training.epoch import Course
+from lstm_lab.training.loop import best_epoch, fit_network
+from lstm_lab.training.ngram_fitting import fit_shortcut, fit_teacher
+from lstm_lab.training.recipe import Recipe, guessed_rows
+from lstm_lab.training.runner import ENGINE_PATH, Runner, choose_path
+from lstm_lab.training.self_training import SelfTraining
+from lstm_lab.training.vector_file import read_vectors
+
+_VECTOR_SCALE = 0.5  # large against the optimizer's steps, so that training adjusts vectors and keeps them
+_ROWS_TO_EARN_TRUST = 100  # in each class; from fewer, a network mostly memorises
+_TEXTS_WORTH_A_NOTICE = 20_000  # with more, the wait before the progress bar is long enough to puzzle
+
+
+class Fitting:
+    """Making one prepares the rows and the untrained Keras `network`. `train` and then `finish` do the rest.
+
+    Without a title, nothing is shown.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        classes: np.ndarray,
+        train: Examples,
+        held: Examples,
+        unlabelled: list[str],
+        seed: int,
+        title: str | None,
+    ) -> None:
+        self._recipe, self._seed, self._title, self._unlabelled = recipe, seed, title, unlabelled
+        # What can be refused comes before the slow parts.
+        optimizer = recipe.steps.make_optimizer()
+        self._targets = Targets.of(classes, "auto" if recipe.build else recipe.architecture.output)
+        weights = class_weights(recipe.row_use.class_weight, self._targets, train)
+        train = train._replace(weights=train.weights / (scale := train.weights.mean()))
+        vectors = self._read(train, held._replace(weights=held.weights / scale))
+        self.network, self._width = self._build(vectors)
+        self._path = choose_path(self.network, not recipe.build and recipe.steps.engine == "auto")
+        self._course = Course(
+            recipe, self.network, self._runner(optimizer), self._targets, weights, self._train, seed
+        )
+
+    def train(self, checkpoint_dir: Path | None) -> dict[str, Any]:
+        """Returns what there is to record about it."""
+        course, self_training = self._course, None
+        if count := guessed_rows(
+            self._recipe.techniques.self_training, len(self._train), len(self._unlabelled)
+        ):
+            teacher = fit_teacher(self._train, self._targets, course.class_weights, self._seed)
+            self_training = SelfTraining(
+                self._unlabelled, self._unlabelled_ids, teacher, self._targets, count, self._seed
+            )
+        history = fit_network(
+            course, self._held, self_training=self_training, checkpoint_dir=checkpoint_dir, title=self._title
+        )
+        return {
+            "history": {
+                key: [None if np.isnan(row[key]) else row[key] for row in history] for key in history[0]
+            },
+            "best_epoch": best_epoch(history, self._recipe.selection.monitor),
+            "engine": self._path,
+        }
+
+    def finish(self, record: dict[str, Any], own_validation: bool) -> NetworkModel | OwnModel:
+        """Add the shortcut and calibrate. `own_validation` says that `fit` cut the validation rows itself."""
+        recipe, shortcut, share, temperature = self._recipe, None, 0.0, 1.0
+        if recipe.techniques.ngram_shortcut or recipe.row_use.calibrate:
+            held = self._held.take(rows_to_fit(len(self._held), len(self._targets)))
+            logits = log_probabilities(self._course.runner.predict(held.sequences))
+            if recipe.techniques.ngram_shortcut:
+                shortcut, share, logits = self._blend(held, logits, own_validation)
+            if recipe.row_use.calibrate:
+                temperature = fit_temperature(self._targets.probabilities(logits), held.classes, held.weights)
+        if recipe.build:
+            temperature = temperature if own_networks.divide_logits(self.network, temperature) else 1.0
+            return OwnModel(self._targets, temperature, record, self._tokenizer, self._width)
+        network = as_arrays(self.network, recipe.architecture)
+        return NetworkModel(self._targets, temperature, record, self._tokenizer, network, shortcut, share)
+
+    def _read(self, train: Examples, held: Examples) -> np.ndarray | None:
+        """Learn the vocabulary and encode all texts. Returns the word vectors to start from."""
+        techniques, texts, vectors = self._recipe.techniques, [*train.texts, *self._unlabelled], None
+        if self._title and techniques.vectors == "corpus" and len(texts) > _TEXTS_WORTH_A_NOTICE:
+            announce(f"{self._title}: first learning word vectors from {len(texts):,} texts.")
+        self._tokenizer = Tokenizer(**asdict(self._recipe.text)).fit(texts)
+        if techniques.vector_file:
+            self._tokenizer, vectors = read_vectors(techniques.vector_file, self._tokenizer)
+        self._train, self._held = train.encoded(self._tokenizer), held.encoded(self._tokenizer)
+        self._unlabelled_ids = self._tokenizer.encode(self._unlabelled)
+        if techniques.vectors == "corpus":
+            shape = len(self._tokenizer.vocabulary), self._recipe.architecture.embedding_dim
+            vectors = corpus_vectors(self._train.sequences + self._unlabelled_ids, *shape, self._seed)
+        return vectors
+
+    def _build(self, vectors: np.ndarray | None) -> tuple[Any, int | None]:
+        """The network, and the width that it needs its texts padded to."""
+        recipe, vocab_size = self._recipe, len(self._tokenizer.vocabulary)
+        if recipe.build:
+            network = own_networks.build_own(recipe.build, vocab_size, len(self._targets), self._seed)
+            self._targets = replace(self._targets, outputs=network.outputs[0].shape[-1])
+            return network, own_networks.fixed_width(network, recipe.text.max_length)
+        network = build_network(recipe.architecture, vocab_size, self._targets, self._seed)
+        if vectors is not None:  # on top of the small random start, which keeps equal vectors apart
+            embeddings = network.get_layer("embedding").embeddings
+            embeddings.assign(embeddings.numpy() + _VECTOR_SCALE * vectors)
+        return network, None
+
+    def _runner(self, optimizer: Any) -> Runner:
+        from lstm_lab.backends.stock import Stock
+
+        runner: Runner
+        if self._path == ENGINE_PATH:
+            from lstm_lab.backends.bridge import Engine
+
+            runner = Engine(self.network, self._recipe.architecture, self._targets, optimizer)
+        else:
+            runner = Stock(self.network, self._targets, optimizer, self._width)
+        runner.optimizer.build(self.network.trainable_variables)
+        return runner
+
+    def _blend(
+        self, held: Rows, recurrent: np.ndarray, own_validation: bool
+    ) -> tuple[NGramTable, float, np.ndarray]:
+        """The shortcut, its share, and the blend's logits on the held rows."""
+        targets, weights = self._targets, self._course.class_weights
+        shortcut = fit_shortcut(self._train, targets, weights, self._seed)
+        counted = targets.logits_by_class(shortcut.logits(held.sequences))
+        odds = 1 + _ROWS_TO_EARN_TRUST * len(targets) / len(self._train)
+        share = fit_share(recurrent, counted, held.classes, held.weights, odds)
+        if own_validation and len(held):  # those rows have done their job, and can now teach too
+            shortcut = fit_shortcut(self._train + self._held, targets, weights, self._seed)
+        return shortcut, share, (1 - share) * recurrent + share * counted

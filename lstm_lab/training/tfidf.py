@@ -1,0 +1,65 @@
+"""The bag-of-words model that any network should be measured against."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import Pipeline
+
+from lstm_lab.errors import DataError
+from lstm_lab.text import as_texts
+from lstm_lab.text.terms import WORD, clean_for_terms
+from lstm_lab.training.linear import logistic
+
+_MOST_TERMS, _MOST_WEIGHTS = 200_000, 20_000_000
+_SAMPLED_CHARACTERS = 10_000_000  # counting every word pair of a large file would take gigabytes
+
+
+def tfidf_baseline() -> Pipeline:
+    """Logistic regression on TF-IDF weights of words and word pairs. It ignores all other word order.
+
+    >>> tfidf_baseline().fit(["a fine film", "a dull film"], ["good", "bad"]).predict(["fine"]).tolist()
+    ['good']
+    """
+    terms = TermWeights(
+        preprocessor=clean_for_terms,
+        token_pattern=WORD,
+        ngram_range=(1, 2),
+        max_features=_MOST_TERMS,
+        sublinear_tf=True,
+        dtype=np.float32,
+    )
+    return Pipeline([("tfidf", terms), ("classifier", logistic())])
+
+
+class TermWeights(TfidfVectorizer):
+    """Keeps the terms that the most rows hold. A pair from one row only would spell that row out."""
+
+    def fit(self, raw_documents: Any, y: Any = None) -> Self:
+        self.fit_transform(raw_documents, y)
+        return self
+
+    def fit_transform(self, raw_documents: Any, y: Any = None) -> Any:
+        texts = as_texts(raw_documents)
+        terms = (
+            self._chosen(texts, 1 if y is None else len(np.unique(y))) if self.vocabulary is None else None
+        )
+        plain = TfidfVectorizer(**self.get_params() | ({"vocabulary": terms} if terms else {}))
+        features = plain.fit_transform(texts)
+        for name in vars(plain).keys() - self.get_params().keys():
+            setattr(self, name, getattr(plain, name))
+        return features
+
+    def _chosen(self, texts: list[str], n_classes: int) -> list[str]:
+        order = np.random.default_rng(0).permutation(len(texts))
+        sizes = np.cumsum([len(texts[row]) for row in order])
+        sample = [texts[row] for row in order[: np.searchsorted(sizes, _SAMPLED_CHARACTERS) + 1]]
+        if not any(map(self.build_analyzer(), sample)):
+            raise DataError("No text holds a word, so there is nothing to learn from. Check the text column.")
+        counter = TfidfVectorizer(**self.get_params() | {"max_features": None})
+        rows = np.bincount(counter.fit_transform(sample).indices)
+        terms = counter.get_feature_names_out()
+        if self.analyzer == "word" and self.ngram_range[0] == 1:
+            rows[(rows == 1) & [" " in term for term in terms]] = 0
+        most = min(self.max_features or len(terms), _MOST_WEIGHTS // n_classes, np.count_nonzero(rows))
+        return terms[np.sort(np.argsort(-rows, kind="stable")[:most])].tolist()
