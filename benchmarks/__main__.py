@@ -31,6 +31,7 @@ def main(
         Where the tables and the chart go.
     """
     from benchmarks import cases, chart, jobs, overheads, race
+    from publishing.tables import refresh_pages
 
     out.mkdir(parents=True, exist_ok=True)
     races = {
@@ -51,6 +52,7 @@ def main(
             results.to_csv(out / f"{name}.csv", index=False, float_format="%.4g", lineterminator="\n")
             if part == "studies":
                 chart.draw(results).savefig(out / f"{name}.png", dpi=120)
+    refresh_pages()
 
 
 if __name__ == "__main__":

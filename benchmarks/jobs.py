@@ -43,7 +43,8 @@ lab.TextClassifier(epochs=1, verbose=False).fit(train.text[:300], train.label[:3
 model = lab.TextClassifier(verbose=False)
 figures = {"seconds": timed(model.fit, train.text, train.label)}
 figures["validation accuracy"] = model.score(held.text, held.label)
-figures["ms for one warm answer"] = 1e3 * statistics.median(timed(model.predict, [t]) for t in held.text[:300])
+alone = [timed(model.predict, [text]) for text in held.text[:300]]
+figures["ms for one warm answer"] = 1e3 * statistics.median(alone)
 fresh = (held.text.sample(frac=1, random_state=seed) for seed in range(5))  # so that no ids are remembered
 figures["warm texts a second"] = len(held) / statistics.median(timed(model.predict, each) for each in fresh)
 model.save(folder, overwrite=True)

@@ -10,9 +10,9 @@ from lstm_lab import cli
 from lstm_lab.cli.packaged import own_notebooks
 from lstm_lab.data.locations import cache_folder, data_folder
 from lstm_lab.notebook import output_folder, plain_parameters
-from publishing import REFERENCE, ROOT
+from publishing import REFERENCE
 from publishing.outputs import publish
-from publishing.tables import with_fresh_tables
+from publishing.tables import refresh_pages
 
 _PARAMETERS = {"03_optimizer_grid": {"playoff": "3"}}
 
@@ -30,8 +30,7 @@ def main(*notebooks: str) -> None:
             sys.exit(status)
         folder = output_folder(name, plain_parameters(parameters))
         publish(folder / f"{name}.ipynb", REFERENCE / name, _neutral_names(folder.parent))
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        page.write_text(with_fresh_tables(page.read_text(encoding="utf-8")), encoding="utf-8", newline="\n")
+    refresh_pages()
 
 
 def _neutral_names(outputs: Path) -> dict[Path, str]:

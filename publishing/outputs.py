@@ -11,6 +11,7 @@ import nbformat
 import pandas as pd
 from PIL import Image
 
+from lstm_lab import __version__
 from lstm_lab.support.messages import STATUS
 
 QUOTES_DATA = "quotes-data"  # the tag of a cell whose outputs show rows of a data set
@@ -34,6 +35,7 @@ def publish(executed: Path, target: Path, neutral_names: Mapping[Path, str]) -> 
 
 def _cleaned(notebook: Any, neutral_names: Mapping[Path, str]) -> Any:
     notebook.metadata.pop("papermill", None)
+    notebook.metadata["lstm_lab"] = {"release": __version__}
     for cell in notebook.cells:
         tags = cell.metadata.get("tags", [])
         cell.metadata = {"tags": tags} if tags else {}  # the rest is timestamps

@@ -1,5 +1,6 @@
 """The manual's tables of results. Each stands in a page between `<!-- table: NAME -->` and `<!-- end -->`."""
 
+import json
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +10,7 @@ import pandas as pd
 from lstm_lab import studies
 from lstm_lab.evaluation.metrics import accuracy_interval
 from lstm_lab.studies.published import Published
-from publishing import REFERENCE
+from publishing import REFERENCE, ROOT
 
 Rows = list[dict[str, str]]
 
@@ -20,6 +21,25 @@ _RNN, _GRID, _LOSS, _TWEETS = (
     "04_categorical_vs_binary",
     "05_disaster_tweets",
 )
+_JOBS = {
+    ("predict", "seconds"): ("`predict` on 1,000 texts, start-up included; peer: fastText", "{:.2f} s"),
+    ("predict", "MB"): ("Its peak memory", "{:,.0f} MB"),
+    ("import", "seconds"): ("`import tensorflow` alone", "{:.2f} s"),
+    ("first answer", "seconds"): (
+        "First answer of the ONNX export in a new process; peer: fastText",
+        "{:.2f} s",
+    ),
+    ("fit", "seconds"): ("`TextClassifier().fit`, after start-up", "{:.1f} s"),
+    ("fit", "validation accuracy"): ("Its validation accuracy", "{:.1%}"),
+    ("fit", "MB saved"): ("The saved model", "{:.1f} MB"),
+    ("fit", "ms for one warm answer"): ("One warm answer", "{:.2f} ms"),
+    ("fit", "warm texts a second"): ("Warm answers a second, 3,000 at a time", "{:,.0f}"),
+}
+
+
+def refresh_pages() -> None:
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        page.write_text(with_fresh_tables(page.read_text(encoding="utf-8")), encoding="utf-8", newline="\n")
 
 
 def with_fresh_tables(page: str, reference: Path = REFERENCE) -> str:
@@ -74,6 +94,34 @@ def _models(
     return table
 
 
+def _releases(reference: Path) -> Rows:
+    by_release: dict[str, list[str]] = {}
+    for path in sorted(reference.glob("*/*.ipynb")):
+        release = json.loads(path.read_bytes())["metadata"]["lstm_lab"]["release"]
+        by_release.setdefault(release, []).append(path.stem[:2])
+    return [{"Made by release": name, "Notebooks": ", ".join(each)} for name, each in by_release.items()]
+
+
+def _jobs(reference: Path) -> Rows:
+    results = pd.read_csv(reference / "benchmark_jobs.csv")
+    contenders = {
+        "This release": ["lstm_lab", "ONNX export"],
+        "0.3.0": ["lstm_lab 0.3.0"],
+        "Peer": ["fastText", "TensorFlow"],
+    }
+    rows = []
+    for (job, measure), (title, form) in _JOBS.items():
+        values = results[(results["job"] == job) & (results["measure"] == measure)].set_index("contender")[
+            "value"
+        ]
+        cells = {
+            column: "".join(form.format(values[name]) for name in names if name in values)
+            for column, names in contenders.items()
+        }
+        rows.append({"Job": title, **cells})
+    return rows
+
+
 def _by_model(folder: Path, file: str = "results.csv") -> dict[str, pd.DataFrame]:
     return {str(name): runs for name, runs in pd.read_csv(folder / file).groupby("name", sort=False)}
 
@@ -103,5 +151,7 @@ _TABLES: dict[str, Callable[[Path], Rows]] = {
     "loss": _models(_LOSS, studies.LOSS),
     "tweets": _models(_TWEETS, studies.TWEETS),
     "folds": _models(_TWEETS, file="cross_validation.csv"),
+    "releases": _releases,
+    "jobs": _jobs,
     "ladder": _models("06_best_lstm"),
 }

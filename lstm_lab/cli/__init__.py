@@ -1,5 +1,7 @@
 """The `lstm-lab` command. Each subcommand imports what it needs when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -73,6 +75,11 @@ def notebooks(folder: Path = Path("notebooks"), /, *, overwrite: bool = False) -
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:  # the process is ours alone
+        # The libraries make a million objects that never die. Searching them for garbage, over and over
+        # and again at exit, would take a quarter of a short command's time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be outside the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -133,19 +133,14 @@ def _table(table: LinearTable, entries: Value, amount: Callable[[Value], Value])
     """`entries` are [texts, any] positions in the table from 1, and 0 for none."""
     graph, size = entries.graph, len(table.levels) + 1
     rows = graph("CumSum", entries[:, :1] * 0 + 1, 0, exclusive=1)
-    cells, _, _, counts = graph.several(4, "Unique", (rows * size + entries).reshape(-1))
-    amounts = amount(counts.astype(np.float32)).reshape(-1, 1)
+    _, _, distinct, counts = graph.several(4, "Unique", (rows * size + entries).reshape(-1))
+    by_place = graph.concatenate([entries.size(0), [1], entries.size(1)], axis=0)  # [texts, 1, any]
+    repeats = graph("Reshape", graph("Gather", counts, distinct), by_place).astype(np.float32)
+    share = amount(repeats) / repeats  # an entry's places in a text divide its amount among them
 
     def column(array: np.ndarray) -> Value:
-        return graph("Gather", np.pad(array, ((1, 0), (0, 0))), cells % size).astype(np.float32)
+        return graph("Gather", np.pad(array, ((1, 0), (0, 0))), entries).astype(np.float32)
 
-    def by_text(values: Value, width: int) -> Value:
-        zeros = graph.zeros([entries.size(0), [width]], np.float32)
-        places = graph("Expand", (cells // size).reshape(-1, 1), [1, width])
-        return graph("ScatterElements", zeros, places, values, reduction="add")
-
-    pulls = by_text(column(table.levels) * (column(table.steps) * amounts), len(table.bias))
-    return (
-        scaled_to_unit_length(pulls, by_text(column(table.squares) * amounts * amounts, 1), graph)
-        + table.bias
-    )
+    pulls = (share * column(table.steps).reshape(0, 1, -1)) @ column(table.levels)
+    squares = (share * amount(repeats)) @ column(table.squares)
+    return scaled_to_unit_length(pulls, squares, graph).reshape(0, -1) + table.bias

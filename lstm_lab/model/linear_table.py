@@ -37,7 +37,13 @@ class LinearTable:
 
     def logits(self, amounts: sparse.csr_array) -> np.ndarray:
         """[rows, outputs] from how much of each entry each row holds."""
-        return scaled_to_unit_length(amounts @ self.pulls, amounts.power(2) @ self.squares) + self.bias
+        squares = amounts.power(2) @ self.squares
+        if amounts.nnz >= len(self.levels):
+            return scaled_to_unit_length(amounts @ self.pulls, squares) + self.bias
+        # A few texts need not wait, or find room, for the whole table as floats.
+        used, places = np.unique(amounts.indices, return_inverse=True)
+        amounts = sparse.csr_array((amounts.data, places, amounts.indptr), (amounts.shape[0], len(used)))
+        return scaled_to_unit_length(amounts @ (self.levels[used] * self.steps[used]), squares) + self.bias
 
     @cached_property
     def pulls(self) -> np.ndarray:

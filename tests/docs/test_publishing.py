@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 from nbformat import v4
 
+from lstm_lab import __version__
 from lstm_lab.support.messages import STATUS
 from publishing.outputs import publish
 
@@ -49,6 +50,7 @@ def test_only_results_are_published(tmp_path):
     assert np.abs(imread(target / "curve.png")[..., :3] - imread(run / "curve.png")[..., :3]).max() < 0.05
     text = (target / "01_a.ipynb").read_text(encoding="utf-8")
     assert not any(word in text for word in (tmp_path.name, "private", "noon"))
+    assert nbformat.reads(text, 4).metadata.lstm_lab.release == __version__
     saved, read, curve = nbformat.reads(text, 4).cells[0].outputs
     assert (saved.text, read.data["text/plain"]) == ("Saved in outputs.", "Read ~")
     assert base64.b64decode(curve.data["image/png"]) == (target / "curve.png").read_bytes()

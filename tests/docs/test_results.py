@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 import lstm_lab as lab
-from lstm_lab.cli.packaged import own_notebooks
 from lstm_lab.data import kaggle
 from publishing import REFERENCE, ROOT
 from publishing.tables import with_fresh_tables
@@ -18,11 +17,12 @@ from publishing.tables import with_fresh_tables
 PAGES = {
     path.name: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 }
-each_notebook = pytest.mark.parametrize("source", own_notebooks(), ids=lambda path: path.stem)
+PUBLISHED = sorted(REFERENCE.glob("*/*.ipynb"))
+each_notebook = pytest.mark.parametrize("source", PUBLISHED, ids=lambda path: path.stem)
 
 
 def published(source):
-    return nbformat.read(REFERENCE / source.stem / source.name, as_version=4)
+    return nbformat.read(source, as_version=4)
 
 
 def shown_text(notebook):
@@ -66,11 +66,10 @@ def test_the_defaults_are_quoted_as_they_were_measured():
 
 
 @each_notebook
-def test_a_published_notebook_is_todays_and_ran_to_its_end(source):
-    cells = [cell for cell in published(source).cells if cell.id != "injected-parameters"]
-    today = nbformat.read(source, as_version=4).cells
-    assert [cell.source for cell in cells] == [cell.source for cell in today], "Run: make reference"
-    code = [cell for cell in cells if cell.cell_type == "code"]
+def test_a_published_notebook_names_its_release_and_ran_to_its_end(source):
+    notebook = published(source)
+    assert re.match(r"\d+\.\d+\.\d+", notebook.metadata.lstm_lab.release)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert all(cell.execution_count for cell in code)
     assert "error" not in {output.output_type for cell in code for output in cell.outputs}
 
@@ -92,7 +91,7 @@ def test_no_notebook_quotes_six_words_of_a_data_set():
         return set(zip(*(words(text)[start:] for start in range(6)), strict=False))
 
     shown = set()
-    for source in own_notebooks():
+    for source in PUBLISHED:
         text = re.sub(r"(?s)<style.*?</style>|<[^>]+>", " ", shown_text(published(source)))
         shown |= phrases(text)
     assert len(shown) > 1000

@@ -7,6 +7,8 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from lstm_lab.data.files.inputs import Unlabelled
 from lstm_lab.data.files.sources import STANDARD_STREAM
 from lstm_lab.data.files.structured import JSON_LINES
@@ -45,7 +47,7 @@ def write_predictions(out: str | os.PathLike[str] | None, rows: Unlabelled) -> I
         names: list[str] = []
 
         def write(chunk: Chunk, added: Mapping[str, Any]) -> None:
-            columns = [each.tolist() if hasattr(each, "tolist") else list(each) for each in added.values()]
+            columns = [*map(_plain, added.values())]
             if any(len(column) != len(chunk) for column in columns):
                 raise DataError(f"Each added column needs {len(chunk):,} values, one for each row.")
             if not names:
@@ -55,6 +57,13 @@ def write_predictions(out: str | os.PathLike[str] | None, rows: Unlabelled) -> I
 
         yield write
         writer.finish()
+
+
+def _plain(column: Any) -> Any:
+    """A list, except that an array of floats stays whole, since it is quicker to spell that way."""
+    if isinstance(column, np.ndarray) and column.dtype == np.float64 and column.ndim == 1:
+        return column
+    return column.tolist() if hasattr(column, "tolist") else list(column)
 
 
 def _check_target(path: Path, rows: Unlabelled) -> None:

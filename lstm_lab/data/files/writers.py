@@ -11,6 +11,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -21,7 +22,7 @@ from lstm_lab.data.files.table import Chunk, Table
 from lstm_lab.data.files.values import cell_text, cell_texts, folded, json_value
 from lstm_lab.errors import DataError
 
-Added = list[list[Any]]  # the added columns of one chunk
+Added = list[Any]  # the added columns of one chunk: lists, and arrays of floats
 Send = Callable[[str], object]
 
 _EXCEL_LIMITS = {"rows": 1_048_576, "columns": 16_384, "characters": 32_767}
@@ -168,6 +169,8 @@ def unique_names(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
 
 
 def _inert(values: Sequence[Any]) -> list[str]:
+    if isinstance(values, np.ndarray) and not np.isnan(values).any():
+        return pa.array(values).cast(pa.string()).tolist()
     return guarded(cell_texts(values))
 
 
