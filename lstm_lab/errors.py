@@ -9,6 +9,10 @@ class DataError(LabError, ValueError):
     """Data is missing or cannot be used as given."""
 
 
+class NothingToLearn(DataError):
+    """Cleaning leaves every text empty."""
+
+
 class SettingError(LabError, ValueError):
     """A setting or parameter has no meaning."""
 

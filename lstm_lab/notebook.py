@@ -9,7 +9,7 @@ import ast
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -66,11 +66,14 @@ class Notebook:
 def start(name: str, namespace: dict[str, Any]) -> Notebook:
     """Give the parameters in `namespace` their plain meaning, in place, and create the output folder.
 
-    The parameters are the lower-case variables that hold plain values when this is first called.
+    The parameters are the lower-case variables that hold plain values when this is first called, and those
+    that the parameters cell has set since.
     """
     _check_injected(namespace.get("In", []))
     found = [key for key, value in namespace.items() if _is_parameter(key, value)]
     names = namespace.setdefault("_lstm_lab_parameters", found)
+    declared = {name for cell in namespace.get("In", []) for name in _declared(cell)}
+    names += [name for name in found if name in declared and name not in names]
     parameters = plain_parameters({key: namespace[key] for key in names})
     namespace.update(parameters)
     folder = Path(os.environ.get(FOLDER_VARIABLE) or output_folder(name, parameters))
@@ -130,6 +133,15 @@ def _check_injected(history: list[str]) -> None:
     for declared, injected in pairwise(history[1:4]):
         if injected.startswith("# Parameters\n") and "size" in (known := assignments(declared)):
             checks.known_names(assignments(injected), known, "this notebook")
+
+
+def _declared(cell: str) -> Iterable[str]:
+    """What a parameters cell assigns, or nothing for any other cell."""
+    try:
+        assigned = assignments(cell)
+    except SyntaxError:
+        return ()
+    return assigned if {"size", "dataset", "output_dir"} & assigned.keys() and "start(" not in cell else ()
 
 
 def _is_parameter(name: str, value: Any) -> bool:

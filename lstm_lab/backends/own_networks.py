@@ -100,12 +100,13 @@ def _reads_padding(network: Any) -> bool:
     return not np.allclose(_probe(network, text), _probe(network, np.pad(text, ((0, 0), (0, 9)))), 0, 1e-6)
 
 
-def divide_logits(network: Any, temperature: float) -> bool:
-    """Scale the output layer's weights, so the network alone is calibrated. False if it has no such layer."""
+def calibrate_output(network: Any, temperature: float, offsets: np.ndarray) -> bool:
+    """Shift the output layer's logits, and divide them. False if the network has no such layer."""
     last = _last_layer(network)
     if type(last) is not keras.layers.Dense or last.activation.__name__ not in ("sigmoid", "softmax"):
         return False
-    last.set_weights([weights / np.float32(temperature) for weights in last.get_weights()])
+    kernel, *bias = last.get_weights()
+    last.set_weights([each / temperature for each in (kernel, *(each + offsets for each in bias))])
     return True
 
 

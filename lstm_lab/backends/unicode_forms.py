@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lstm_lab.runtime import load_tensorflow
+from lstm_lab.support.normal_forms import normalized
 from lstm_lab.text.patterns import all_characters
-from lstm_lab.text.strings import composed
 
 tf = load_tensorflow()
 
@@ -96,6 +96,6 @@ def _tables() -> tuple[_Table, _Table, _Table]:
             classes[ord(sign)] = unicodedata.combining(sign)
         if (apart := unicodedata.normalize("NFD", sign)) != sign:
             parts[ord(sign)] = [*map(ord, apart), *[-1] * (_MOST_PARTS - len(apart))]
-            if composed(sign) == sign:
-                composites[ord(composed(apart[:-1])) * _CODES + ord(apart[-1])] = ord(sign)
+            if normalized(sign) == sign:
+                composites[ord(normalized(apart[:-1])) * _CODES + ord(apart[-1])] = ord(sign)
     return _Table.of(parts), _Table.of(classes), _Table.of(composites)

@@ -4,18 +4,18 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter
 
 from lstm_lab import __version__
-from lstm_lab.cli.own_data import COMMANDS
+from lstm_lab.cli.own_data import COMMANDS, Pairs
 from lstm_lab.errors import LabError
 
-INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports after Ctrl-C, and after `| head`
+INTERRUPTED, PIPE_CLOSED, TERMINATED = 130, 141, 143  # as a shell reports Ctrl-C, `| head` and `kill`
 
 app = App(
     name="lstm-lab",
@@ -35,7 +35,7 @@ for command in COMMANDS:
 def run(
     *notebooks: str,
     full: bool = False,
-    parameter: Annotated[list[tuple[str, str]] | None, Parameter(alias="-p")] = None,
+    parameter: Pairs = None,
     out: Path | None = None,
 ) -> int:
     """Run notebooks, and keep each beside its figures and results.
@@ -80,6 +80,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # and again at exit, would take a quarter of a short command's time.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))  # so that unfinished files are removed
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be outside the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -2,13 +2,21 @@
 
 import json as json_format
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cyclopts import Parameter
+from cyclopts import Parameter, Token
 
 import lstm_lab as lab
 
+
+def _in_pairs(hint: Any, tokens: Sequence[Token]) -> list[tuple[str, str]]:
+    """Left to itself, cyclopts takes a value such as {0: 1} for a whole pair in JSON."""
+    return [(name.value, value.value) for name, value in zip(tokens[::2], tokens[1::2], strict=True)]
+
+
+Pairs = Annotated[list[tuple[str, str]] | None, Parameter(alias="-p", converter=_in_pairs)]
 Data = Annotated[
     str,
     Parameter(allow_leading_hyphen=True, help="A file, a folder, a named data set, or - for standard input."),
@@ -20,6 +28,9 @@ Text = Annotated[
 Label = Annotated[str | None, Parameter(help="The label's column: a name, or a position from 1.")]
 Group = Annotated[str | None, Parameter(help="A column, such as a customer, whose rows share a split.")]
 Encoding = Annotated[str | None, Parameter(help="The file's encoding, in place of the one detected.")]
+Sheet = Annotated[
+    str | None, Parameter(help="Which sheet of a workbook, or file of a zip: a name, or a position from 1.")
+]
 Held = Annotated[str | None, Parameter(help="A file of such rows, or the share of DATA to hold out for it.")]
 Json = Annotated[bool, Parameter(help="Print the result as JSON.")]
 Overwrite = Annotated[bool, Parameter(help="Replace what an earlier run wrote there.")]
@@ -33,10 +44,11 @@ def inspect(
     label: Label = None,
     group: Group = None,
     encoding: Encoding = None,
+    sheet: Sheet = None,
     json: Json = False,
 ) -> None:
     """Show how labelled data is read: its columns, rows and classes."""
-    _show(lab.inspect(data, text=text, label=label, group=group, encoding=encoding), json)
+    _show(lab.inspect(data, text=text, label=label, group=group, encoding=encoding, sheet=sheet), json)
 
 
 def train(
@@ -48,12 +60,13 @@ def train(
     label: Label = None,
     group: Group = None,
     encoding: Encoding = None,
+    sheet: Sheet = None,
     validation: Held = None,
     test: Held = None,
     unlabelled: str | None = None,
     model: Literal["lstm", "baseline"] = "lstm",
     preset: str | None = None,
-    parameter: Annotated[list[tuple[str, str]] | None, Parameter(alias="-p")] = None,
+    parameter: Pairs = None,
     seed: int = 0,
     report: Path | None = None,
     overwrite: Overwrite = False,
@@ -90,6 +103,7 @@ def train(
         label=label,
         group=group,
         encoding=encoding,
+        sheet=sheet,
         validation=_share_or_path(validation),
         test=_share_or_path(test),
         unlabelled=unlabelled,
@@ -112,10 +126,11 @@ def evaluate(
     text: Text = None,
     label: Label = None,
     encoding: Encoding = None,
+    sheet: Sheet = None,
     json: Json = False,
 ) -> None:
     """Score a saved model on labelled data."""
-    _show(lab.evaluate(model, data, text=text, label=label, encoding=encoding), json)
+    _show(lab.evaluate(model, data, text=text, label=label, encoding=encoding, sheet=sheet), json)
 
 
 def predict(
@@ -126,6 +141,7 @@ def predict(
     out: Annotated[str, Parameter(allow_leading_hyphen=True)] = "-",
     text: Text = None,
     encoding: Encoding = None,
+    sheet: Sheet = None,
     overwrite: Annotated[bool, Parameter(help="Replace OUT, whatever it holds.")] = False,
 ) -> None:
     """Add a prediction, its confidence and each class's probability to every row.
@@ -135,7 +151,7 @@ def predict(
     out
         A .csv, .tsv, .jsonl, .parquet or .xlsx file, or - for standard output.
     """
-    lab.predict(model, data, out, text=text, encoding=encoding, overwrite=overwrite)
+    lab.predict(model, data, out, text=text, encoding=encoding, sheet=sheet, overwrite=overwrite)
 
 
 def export(

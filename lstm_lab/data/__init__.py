@@ -4,8 +4,9 @@ from lstm_lab.data import kaggle
 from lstm_lab.data.corpus import Corpus
 from lstm_lab.data.duplicates import Duplicates
 from lstm_lab.data.files.inputs import Unlabelled, open_unlabelled
-from lstm_lab.data.files.labelled import Labelled, read
+from lstm_lab.data.files.labelled import read
 from lstm_lab.data.files.labels import match_labels
+from lstm_lab.data.files.one_table import Labelled
 from lstm_lab.data.files.outputs import write_predictions
 from lstm_lab.data.files.reading import Reading
 from lstm_lab.data.keys import text_keys

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cached_property
 from numbers import Integral
@@ -13,6 +13,7 @@ import pandas as pd
 
 from lstm_lab.data.duplicates import Duplicates, find_duplicates
 from lstm_lab.data.files.labels import class_order
+from lstm_lab.data.files.origins import Origin
 from lstm_lab.data.files.reading import Reading
 from lstm_lab.data.keys import KEY_COLUMN, text_keys, without_twins
 from lstm_lab.data.splits import fold_numbers, holdout_by_key, linked_keys, random_generator
@@ -28,7 +29,7 @@ class Corpus:
 
     No text straddles two splits: the test split stays whole, its twins leave the other two, and twins of
     validation texts leave the training split. `duplicates` counts them. With `grouped`, the same holds for
-    the values of a third column, `group`. Treat the frames as read-only.
+    the values of a third column, `group`. Frames may be edited, but are not checked for twins again.
 
     >>> corpus = Corpus("tickets", train, validation, test)
     >>> corpus.subset(train=1000).summary()
@@ -46,6 +47,7 @@ class Corpus:
     twins_removed: int = 0
     read_unlabelled: Callable[[], Iterable[str]] = tuple
     reading: Reading | None = None  # how a user's own data was read
+    origins: Sequence[Origin] = ()  # where in it each row stands
 
     def __post_init__(self) -> None:
         held_keys = np.empty(0, dtype=np.uint64)
@@ -71,7 +73,7 @@ class Corpus:
     def splits(self) -> dict[str, pd.DataFrame]:
         return {split: getattr(self, split) for split in SPLITS}
 
-    @cached_property
+    @property
     def classes(self) -> list[Any]:
         labels = {label for frame in self.splits.values() for label in frame["label"].unique().tolist()}
         return sorted(labels, key=class_order)
@@ -87,7 +89,7 @@ class Corpus:
         """What to call each class in a figure, in the order of `classes`."""
         return [self.display_names.get(label, str(label)) for label in self.classes]
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         """A hash of the three splits' rows in their order, the same on every machine."""
         digest = hashlib.sha256()
@@ -95,12 +97,30 @@ class Corpus:
             digest.update(json.dumps([frame["text"].tolist(), frame["label"].tolist()], default=str).encode())
         return digest.hexdigest()[:16]
 
-    @cached_property
+    @property
     def unlabelled(self) -> list[str]:
         """Texts without labels, read on first use, less the twins of validation and test texts."""
-        return without_twins(list(self.read_unlabelled()), [*self.validation["text"], *self.test["text"]])
+        held, last = (
+            pd.concat([self.validation["text"], self.test["text"]], ignore_index=True),
+            self._last_unlabelled,
+        )
+        if not last or not last[0].equals(held):
+            last[:] = held, without_twins(list(self.read_unlabelled()), held)
+        return last[1]
 
     @cached_property
+    def _last_unlabelled(self) -> list[Any]:
+        """The held-out texts, and the unlabelled ones without their twins."""
+        return []
+
+    def snapshot(self) -> "Corpus":
+        """The corpus as it is now, safe from later edits."""
+        frozen = object.__new__(type(self))
+        frames = {split: frame.copy() for split, frame in self.splits.items()}
+        vars(frozen).update(vars(self) | frames, _last_unlabelled=self._last_unlabelled)
+        return frozen
+
+    @property
     def duplicates(self) -> Duplicates:
         return find_duplicates(self.splits, self.twins_removed)
 
@@ -156,6 +176,7 @@ class Corpus:
             twins_removed=self.twins_removed,
             grouped=self.grouped,
             reading=self.reading,
+            origins=self.origins,
         )
 
     def _balanced(self, split: str, size: int | None, seed: int) -> pd.DataFrame:
@@ -181,8 +202,8 @@ class Corpus:
         return frame.iloc[np.sort(chosen)]
 
     def __getstate__(self) -> dict[str, Any]:
-        # A copy sent to a worker leaves the cached unlabelled texts behind.
-        return {item.name: getattr(self, item.name) for item in fields(self)}
+        # A copy sent to a worker leaves the cached unlabelled texts and the file's other columns behind.
+        return {item.name: getattr(self, item.name) for item in fields(self)} | {"origins": ()}
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{len(frame):,} {split}" for split, frame in self.splits.items())

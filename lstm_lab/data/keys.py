@@ -3,12 +3,13 @@
 import html
 import re
 import string
-import unicodedata
 from collections.abc import Iterable
 from hashlib import blake2b
 from itertools import compress
 
 import numpy as np
+
+from lstm_lab.support.normal_forms import normalized
 
 KEY_COLUMN = "_text_key"  # where loaders keep the keys, so that they are worked out once
 
@@ -25,7 +26,7 @@ def _essence(text: str) -> bytes:
     plain = html.unescape(text)
     is_ascii = plain.isascii()
     if not is_ascii:
-        plain = unicodedata.normalize("NFKC", _GARBLED_PUNCTUATION.sub("", plain))
+        plain = normalized(_GARBLED_PUNCTUATION.sub("", plain), "NFKC")
     plain = plain.casefold()
     if "<" in plain:
         plain = _TAG.sub(" ", plain)

@@ -8,7 +8,8 @@ from numbers import Real
 from lstm_lab.data.corpus import Corpus
 from lstm_lab.data.files.columns import Column, Columns
 from lstm_lab.data.files.inputs import open_unlabelled
-from lstm_lab.data.files.labelled import Request
+from lstm_lab.data.files.one_table import Request
+from lstm_lab.data.files.packed import Sheet
 from lstm_lab.data.files.sources import Source, path_of
 from lstm_lab.data.named.catalogue import NAMES, load_named
 from lstm_lab.data.own_corpus import Held, load_files
@@ -24,6 +25,7 @@ def load(
     label: Column | None = None,
     group: Column | None = None,
     encoding: str | None = None,
+    sheet: Sheet = None,
     validation: Held = None,
     test: Held = None,
     unlabelled: Source | None = None,
@@ -34,7 +36,8 @@ def load(
 
     `test` is a share of all rows (0.2) and `validation` a share of the rest (0.12); either may be a file or a
     DataFrame instead. Columns go by name or by position from 1. Equal texts, and rows of one `group`, share
-    a split. How a file was read is announced on standard error and kept as `corpus.reading`. `unlabelled` is
+    a split, and keep it when rows are added.
+    How a file was read is announced on standard error and kept as `corpus.reading`. `unlabelled` is
     a file or folder of more such texts, without labels, for `corpus.unlabelled`.
 
     A named data set takes only `seed` and a `validation` share. For "disaster-tweets",
@@ -49,7 +52,7 @@ def load(
     if name in NAMES:
         share = VALIDATION_SHARE if validation is None else validation
         if not isinstance(share, Real) or any(
-            each is not None for each in (text, label, group, encoding, test, unlabelled)
+            each is not None for each in (text, label, group, encoding, sheet, test, unlabelled)
         ):
             raise SettingError(
                 f"{name} is a named data set, with columns and a test split of its own. "
@@ -59,7 +62,7 @@ def load(
     if name and (path := path_of(name)) and not os.path.lexists(path):
         hint = did_you_mean(name, NAMES)
         raise DataError(f"No file or data set is called {name!r}.{hint} The names are {', '.join(NAMES)}.")
-    corpus = load_files(source, Request(text, label, group, encoding), validation, test, seed)
+    corpus = load_files(source, sheet, Request(text, label, group, encoding), validation, test, seed)
     return corpus if unlabelled is None else _with_unlabelled(corpus, unlabelled, encoding)
 
 

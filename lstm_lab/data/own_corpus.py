@@ -8,8 +8,10 @@ from typing import TypeAlias
 import pandas as pd
 
 from lstm_lab.data.corpus import SPLITS, Corpus
-from lstm_lab.data.files.labelled import Request, combined, read_splits, split_sources
-from lstm_lab.data.files.sources import Source, path_of
+from lstm_lab.data.files.labelled import combined, read_splits
+from lstm_lab.data.files.one_table import Request
+from lstm_lab.data.files.packed import Sheet
+from lstm_lab.data.files.sources import Source, path_of, split_sources
 from lstm_lab.data.files.values import NUMBER, counted, listing
 from lstm_lab.data.keys import KEY_COLUMN
 from lstm_lab.data.splits import TEST_SHARE, VALIDATION_SHARE, holdout_by_key, linked_keys
@@ -21,8 +23,10 @@ Held: TypeAlias = float | Source | None  # a share of the rows, a source of its 
 _LARGER_SHARES = (1 / 3, 1 / 2)  # for when no group is small enough for the default share
 
 
-def load_files(source: Source, request: Request, validation: Held, test: Held, seed: int) -> Corpus:
-    sources = split_sources(source)
+def load_files(
+    source: Source, sheet: Sheet, request: Request, validation: Held, test: Held, seed: int
+) -> Corpus:
+    sources = split_sources(source, sheet)
     asked = {"test": test, "validation": validation}
     for split, held in asked.items():
         if isinstance(held, Real):
@@ -30,11 +34,12 @@ def load_files(source: Source, request: Request, validation: Held, test: Held, s
         elif isinstance(held, str) and NUMBER.fullmatch(held) and not Path(held).exists():
             raise SettingError(f"--{split} takes a file, or a share below 1 such as 0.2; {held} is neither.")
         elif held is not None:
-            sources[split] = held
+            *_, sources[split] = split_sources(held).values()
     parts, notes = read_splits(sources, request, [split for split, held in asked.items() if held is None])
     path = path_of(source)
     name = path.absolute().name if path else "your data"
-    reading = combined(str(path or name), parts, notes).reading
+    whole = combined(str(path or name), parts, notes)
+    reading = whole.reading
     announce(*reading.announcements())
 
     frames = {split: part.frame.assign(**{KEY_COLUMN: part.keys}) for split, part in parts.items()}
@@ -49,13 +54,14 @@ def load_files(source: Source, request: Request, validation: Held, test: Held, s
         if split not in frames:
             share = asked[split]
             shares = [float(share)] if isinstance(share, Real) else [default, *_LARGER_SHARES]
-            frames["train"], frames[split] = _cut(frames["train"], shares, seed)
+            frames["train"], frames[split] = _cut(frames["train"], shares, seed, split)
 
     corpus = Corpus(
         name,
         *(frames[split] for split in SPLITS),
         official_test="test" in parts,
         grouped=request.group is not None,
+        origins=whole.origins,
     )
     if corpus.train["label"].nunique() < 2:
         raise DataError(f"Only one class of {name} is left without the rows that the held-out files repeat.")
@@ -66,10 +72,10 @@ def load_files(source: Source, request: Request, validation: Held, test: Held, s
     return corpus
 
 
-def _cut(rows: pd.DataFrame, shares: list[float], seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _cut(rows: pd.DataFrame, shares: list[float], seed: int, split: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     keys = linked_keys(rows[KEY_COLUMN].to_numpy(), rows.get("group"))
     for share in shares:
-        kept, held = holdout_by_key(keys, rows["label"], share, seed)
+        kept, held = holdout_by_key(keys, rows["label"], share, seed, steady=split)
         if len(held):
             break
     return rows.iloc[kept], rows.iloc[held]

@@ -1,6 +1,7 @@
 """Seeded, stratified choices of rows that keep equal texts together."""
 
 from collections.abc import Iterable
+from hashlib import blake2b
 from numbers import Integral, Real
 from typing import Any
 
@@ -28,14 +29,20 @@ def holdout(
 
 
 def holdout_by_key(
-    keys: np.ndarray, labels: Any, fraction: float, seed: int
+    keys: np.ndarray, labels: Any, fraction: float, seed: int, steady: str = ""
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`holdout` for rows whose groups are already known: rows with one key stay together."""
+    """`holdout` for rows whose groups are already known: rows with one key stay together.
+
+    With `steady`, the name of this cut, a group's lot depends on its own key alone, so that other rows can
+    come and go without moving it.
+    """
     if not isinstance(fraction, Real) or not 0 <= fraction < 1:
         raise SettingError(f"The share of rows to hold out must be at least 0 and below 1, not {fraction!r}.")
     classes = _class_codes(labels)
     groups, sizes, group_classes = _group(keys, classes)
-    shuffled = np.lexsort((random_generator(seed).random(len(sizes)), group_classes))
+    random = random_generator(seed)
+    lots = _scrambled(np.unique(keys), f"{steady} {seed}") if steady else random.random(len(sizes))
+    shuffled = np.lexsort((lots, group_classes))
     is_held = np.zeros(len(sizes), dtype=bool)
     for members in np.split(shuffled, np.flatnonzero(np.diff(group_classes[shuffled])) + 1):
         is_held[members[_fill(sizes[members], round(fraction * sizes[members].sum()))]] = True
@@ -55,7 +62,13 @@ def linked_keys(keys: np.ndarray, groups: pd.Series | None) -> np.ndarray:
     codes, names = pd.factorize(groups[grouped])
     nodes = len(distinct) + len(names)
     links = coo_array((np.ones(len(codes)), (texts[grouped], len(distinct) + codes)), shape=(nodes, nodes))
-    return csgraph.connected_components(links, directed=False)[1][texts]
+    chains = csgraph.connected_components(links, directed=False)[1]
+    # A chain goes by a group's name where it has one, which new rows of that group leave as it is.
+    names_of_chains = np.empty(chains.max() + 1, np.uint64)
+    names_of_chains[chains[: len(distinct)]] = distinct
+    names_of_chains[chains[len(distinct) :]] = np.iinfo(np.uint64).max
+    np.minimum.at(names_of_chains, chains[len(distinct) :], pd.util.hash_array(np.asarray(names, object)))
+    return names_of_chains[chains[texts]]
 
 
 def fold_numbers(keys: np.ndarray, labels: Any, k: int, seed: int) -> np.ndarray:
@@ -76,6 +89,14 @@ def random_generator(seed: int) -> np.random.Generator:
     if not isinstance(seed, Integral) or seed < 0:
         raise SettingError(f"A seed is a whole number from 0 up, not {seed!r}.")
     return np.random.default_rng(seed)
+
+
+def _scrambled(keys: np.ndarray, salt: str) -> np.ndarray:
+    """SplitMix64's mixing of each key with the salt."""
+    mixed = keys.astype(np.uint64) ^ np.frombuffer(blake2b(salt.encode(), digest_size=8).digest(), "<u8")
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+    return mixed ^ (mixed >> np.uint64(31))
 
 
 def _class_codes(labels: Any) -> np.ndarray:

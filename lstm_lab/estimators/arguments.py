@@ -23,7 +23,7 @@ def split_examples(
     if not every.weights.all():  # such a row must leave no trace, not even in the vocabulary
         every = every.take(np.flatnonzero(every.weights))
     targets = Targets.of(find_classes(every.classes))
-    every = every._replace(classes=targets.numbers(every.classes))
+    every = Examples(every.texts, targets.numbers(every.classes), every.weights / every.weights.mean())
     if given is None:
         kept, cut = holdout(every.texts, every.classes, fraction, seed) if fraction else (None, np.arange(0))
         return targets.classes, every if kept is None else every.take(kept), every.take(cut)
@@ -33,7 +33,7 @@ def split_examples(
     numbers = targets.numbers(as_labels(given[1], len(held)))
     if held and (numbers < 0).all():
         raise DataError(f"No validation label is one of the training classes, {targets.classes.tolist()}.")
-    return targets.classes, every, Examples(held, numbers, np.full(len(held), every.weights.mean()))
+    return targets.classes, every, Examples(held, numbers, np.ones(len(held)))
 
 
 def as_labels(labels: Any, count: int) -> np.ndarray:

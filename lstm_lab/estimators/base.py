@@ -21,8 +21,8 @@ class TextModel(Predictor, ClassifierMixin, BaseEstimator):
         return False
 
     def training_record(self) -> dict[str, Any]:
-        """What a stored run keeps of it: a network's `history`, `best_epoch` and `engine`."""
-        return self._model.record
+        """What a stored run keeps of it: a network's `history`, `best_epoch`, `engine` and `blend`."""
+        return self._model.record | {"blend": self.blend_}
 
     def loads_whole(self) -> bool:
         """A user's subclass would load without what it adds."""
@@ -53,10 +53,9 @@ class TextModel(Predictor, ClassifierMixin, BaseEstimator):
 
 def to_record(settings: dict[str, Any]) -> dict[str, Any]:
     """Settings as JSON can hold them. Its keys are strings, which labels need not be."""
-    weights = settings["class_weight"]
-    return settings | {
-        "class_weight": [*map(list, weights.items())] if isinstance(weights, dict) else weights
-    }
+    if isinstance(weights := settings["class_weight"], dict):
+        weights = [[key if isinstance(key, int | float) else str(key), each] for key, each in weights.items()]
+    return settings | {"class_weight": weights}
 
 
 def from_record(settings: dict[str, Any]) -> dict[str, Any]:

@@ -6,14 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
+from lstm_lab.data.marks import marks_of
 from lstm_lab.errors import StorageError
 from lstm_lab.estimators.arguments import split_examples
 from lstm_lab.estimators.base import TextModel, from_record, to_record
-from lstm_lab.evaluation.calibration import fit_temperature, rows_to_fit
+from lstm_lab.evaluation.calibration import fit_calibration, rows_to_fit
 from lstm_lab.model.kinds import BaselineModel, Model
 from lstm_lab.model.targets import Targets
 from lstm_lab.support import checks
-from lstm_lab.training.batches import class_weights
+from lstm_lab.training.class_balance import class_balance
 from lstm_lab.training.groups import RowUse
 from lstm_lab.training.linear import as_table
 from lstm_lab.training.tfidf import tfidf_baseline
@@ -26,7 +27,7 @@ class BaselineClassifier(TextModel):
     >>> BaselineClassifier().fit(texts, labels).save("model")
     """
 
-    class_weight: str | Mapping[Any, float] | None = "sqrt"
+    class_weight: str | Mapping[Any, float] | None = "auto"
     calibrate: bool = True
     validation_fraction: float = 0.1
     random_state: int | np.random.RandomState | None = 0
@@ -44,15 +45,20 @@ class BaselineClassifier(TextModel):
         share = use.validation_fraction if use.calibrate else 0
         classes, train, held = split_examples(X, y, sample_weight, validation_data, share, seed)
         targets = Targets.of(classes)
-        weights = class_weights(use.class_weight, targets, train)[train.classes] * train.weights
+        balance = class_balance(use, targets, train, held)
+        weights = balance.weights[train.classes] * train.weights
         pipeline = tfidf_baseline().set_params(classifier__random_state=seed)
         terms, linear = pipeline.fit(train.texts, train.classes, classifier__sample_weight=weights)
-        record = {"settings": to_record(asdict(use) | {"random_state": seed}), "source": {}}
+        record = {
+            "settings": to_record(asdict(use) | {"random_state": seed}),
+            "source": {"marks": marks_of(train.texts)},
+        }
         table = as_table(linear, terms.idf_, targets)
         model = BaselineModel(targets, 1.0, record, tuple(terms.get_feature_names_out()), table)
         if use.calibrate and (held := held.take(rows_to_fit(len(held.texts), len(targets)))).texts:
-            temperature = fit_temperature(model.probabilities(held.texts), held.classes, held.weights)
-            model = replace(model, temperature=temperature)
+            probabilities = model.probabilities(held.texts)
+            temperature, offsets = fit_calibration(probabilities, held.classes, held.weights, balance.sizes)
+            model = replace(model, temperature=temperature, table=table.shifted(targets.to_output(offsets)))
         return self._adopt(model)
 
     @classmethod

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from lstm_lab.data.keys import without_twins
+from lstm_lab.data.marks import marks_of
 from lstm_lab.errors import DataError, SettingError, StorageError
 from lstm_lab.estimators.arguments import split_examples
 from lstm_lab.estimators.base import TextModel, from_record, to_record
@@ -61,9 +62,10 @@ class TextClassifier(TextModel):
         rate_schedule: "cosine" warms up and then falls to zero, or "constant". clip_norm: on all gradients.
         validation_fraction: the share held out when `fit` gets no validation data. 0 keeps the last epoch.
         monitor: the validation "accuracy", "macro_f1" or "loss" chooses the epoch that is kept.
-        class_weight: rows count in the loss by 1 / their class's size ("balanced"), by the square root of
-            that ("sqrt"), equally (None), or as a dict from labels to weights says.
-        calibrate: scale the logits so that confidence matches accuracy on the validation rows.
+        class_weight: rows count in the loss equally (None), by 1 / their class's size ("balanced"), by the
+            square root of that ("sqrt"), or as a dict says. Weights make rare classes sound likelier, but
+            "auto" trains as "sqrt" and lets calibration restore the frequencies.
+        calibrate: scale and shift the logits so that probabilities match frequencies on the validation rows.
         early_stopping_patience: stop after this many epochs without a better one.
         reduce_lr_patience, reduce_lr_factor, min_learning_rate: `ReduceLROnPlateau` on validation loss.
         engine: "auto" uses the CPU engine unless there is a GPU; "keras" always uses the stock layers.
@@ -117,7 +119,7 @@ class TextClassifier(TextModel):
     reduce_lr_patience: int | None = None
     reduce_lr_factor: float = 0.5
     min_learning_rate: float = 1e-6
-    class_weight: str | Mapping[Any, float] | None = "sqrt"
+    class_weight: str | Mapping[Any, float] | None = "auto"
     calibrate: bool = True
     engine: str = "auto"
     random_state: int | np.random.RandomState | None = 0
@@ -173,7 +175,8 @@ class TextClassifier(TextModel):
         title = (title or "Training") if self.verbose else None
         fitting = Fitting(recipe, classes, train, held, unlabelled, seed, title)
         settings = to_record(recipe.plain() | {"random_state": seed, "verbose": bool(self.verbose)})
-        record = {"settings": settings, "automatic": list(recipe.automatic), "source": {}}
+        source = {"marks": marks_of(train.texts + (held.texts if validation_data is None else []))}
+        record = {"settings": settings, "automatic": list(recipe.automatic), "source": source}
         record |= fitting.train(None if checkpoint_dir is None else Path(checkpoint_dir))
         model = fitting.finish(record, own_validation=validation_data is None)
         return self._adopt(model, fitting.network if recipe.build else None)

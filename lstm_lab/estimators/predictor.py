@@ -13,6 +13,7 @@ import numpy as np
 from lstm_lab import runtime
 from lstm_lab.errors import DataError, LabError, SettingError
 from lstm_lab.evaluation.answers import Answers
+from lstm_lab.evaluation.blends import Blend
 from lstm_lab.evaluation.effects import Explanation, word_effects
 from lstm_lab.model.folder import read_model, write_model
 from lstm_lab.model.kinds import BaselineModel, Model, NetworkModel, OwnModel
@@ -52,8 +53,14 @@ class Predictor:
 
     @property
     def source_(self) -> dict[str, Any]:
-        """What `lstm_lab.train` noted about the data, such as its columns; after `fit`, nothing."""
+        """The `marks` of its training texts, and from `lstm_lab.train` the `columns` that were read."""
         return self._model.record["source"]
+
+    @property
+    def blend_(self) -> Blend | None:
+        if isinstance(model := self._model, NetworkModel) and model.shortcut:
+            return Blend(model.network.architecture.cell.upper(), model.share)
+        return None
 
     @property
     def weights_(self) -> dict[str, np.ndarray]:
@@ -83,10 +90,19 @@ class Predictor:
 
     def answer(self, texts: list[str]) -> Answers:
         """Labels, confidence and probabilities from one pass."""
-        probabilities = self.predict_proba(texts)
-        usual = type(self).predict is Predictor.predict  # a subclass may decide in its own way
-        labels = self._labels(probabilities) if usual else np.asarray(self.predict(texts))
-        return Answers(labels, self._model.targets.confidence(probabilities), probabilities, self.classes_)
+        model, blended, alone = self._model, None, None
+        # Formats 1 and 2 added the shortcut's bias to the network's, so there it cannot be had alone.
+        if texts and isinstance(model, NetworkModel) and model.shortcut and model.shortcut.table.bias.any():
+            blended, logits = model.with_own_logits(texts)
+            alone = self._labels(model.targets.logits_by_class(logits))
+        # A subclass may score or decide in its own way.
+        usual = (
+            type(self).predict is Predictor.predict and type(self).predict_proba is Predictor.predict_proba
+        )
+        if blended is None or not usual or self._prefers_keras():
+            blended = self.predict_proba(texts)
+        labels = self._labels(blended) if usual else np.asarray(self.predict(texts))
+        return Answers(labels, model.targets.confidence(blended), blended, self.classes_, alone=alone)
 
     def explain(self, text: str, label: Any = None) -> Explanation:
         """Each word's effect on the prediction for one text, or on the probability of another `label`.

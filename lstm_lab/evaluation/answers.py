@@ -21,6 +21,7 @@ class Answers(NamedTuple):
     scores: np.ndarray | None
     classes: np.ndarray
     kind: str = "probability"  # or "score"
+    alone: np.ndarray | None = None  # of a blend, the labels that its network would give
 
 
 Answer = Callable[[list[str]], Answers]
@@ -29,7 +30,8 @@ Answer = Callable[[list[str]], Answers]
 def answer_table(answer: Answer, rows: pd.DataFrame, classes: list[Any], with_scores: bool) -> pd.DataFrame:
     """Each row's `label` and `prediction` as positions in `classes`, and then a score for each class.
 
-    Without those scores, whose table may not fit in memory, it has the `confidence`.
+    Without those scores, whose table may not fit in memory, it has the `confidence`. A blend's table
+    ends with `alone`, the prediction of its network.
     """
     if rows.empty:
         return pd.DataFrame(columns=["label", "prediction"])
@@ -47,10 +49,11 @@ def _part(answers: Answers, classes: pd.Index, with_scores: bool) -> pd.DataFram
     table = pd.DataFrame({"prediction": classes.get_indexer(answers.labels.tolist())})
     if (stray := answers.labels[table["prediction"] < 0]).size:
         raise DataError(f"The model predicted {stray.tolist()[0]!r}, which is not a label of the data.")
+    alone = {} if answers.alone is None else {"alone": classes.get_indexer(answers.alone.tolist())}
     if answers.scores is None:
         return table
     if not with_scores:
-        return table.assign(confidence=answers.confidence)
+        return table.assign(confidence=answers.confidence, **alone)
     by_class = pd.DataFrame(answers.scores, columns=classes.get_indexer(answers.classes.tolist()))
     by_class = by_class.reindex(columns=range(len(classes)), fill_value=_OF_AN_UNSEEN_CLASS[answers.kind])
-    return table.join(by_class.add_prefix(f"{answers.kind}_"))
+    return table.join(by_class.add_prefix(f"{answers.kind}_")).assign(**alone)

@@ -1,17 +1,20 @@
 """One model's answers on labelled rows, and the tables drawn from them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from lstm_lab.data.files.origins import Origin, with_origins
 from lstm_lab.evaluation.answers import answer_table
-from lstm_lab.evaluation.metrics import accuracy_interval, class_report
+from lstm_lab.evaluation.blends import Blend
+from lstm_lab.evaluation.metrics import accuracy_interval, class_report, most_confused
 
 THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
-_CLASSES_PRINTED = 30
+FEW_CLASSES = 20  # of more, tables and figures show the weakest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,7 +27,10 @@ class Scores:
     truth: np.ndarray
     predicted: np.ndarray
     confidence: np.ndarray
-    includes_trained_rows: bool = False
+    origins: Sequence[Origin] = ()
+    trained_rows: int = 0  # how many of the rows the model had learnt from
+    blend: Blend | None = None
+    accuracy_alone: float | None = None  # of a blend's network
 
     @classmethod
     def of(cls, model: Any, rows: pd.DataFrame) -> Self:
@@ -32,7 +38,9 @@ class Scores:
         known = model.classes_.tolist()
         unseen = sorted(set(rows["label"].unique().tolist()) - set(known), key=str)
         table = answer_table(model.answer, rows, known + unseen, with_scores=False)
-        return cls.from_table(table, rows["text"], known + unseen, unseen)
+        alone = float((table["alone"] == table["label"]).mean()) if "alone" in table else None
+        scores = cls.from_table(table, rows["text"], known + unseen, unseen)
+        return replace(scores, blend=getattr(model, "blend_", None), accuracy_alone=alone)
 
     @classmethod
     def from_table(cls, table: pd.DataFrame, texts: pd.Series, classes: list[Any], unseen: list[Any]) -> Self:
@@ -46,6 +54,10 @@ class Scores:
     @property
     def rows(self) -> int:
         return len(self.truth)
+
+    @property
+    def includes_trained_rows(self) -> bool:
+        return self.trained_rows > 0
 
     @property
     def correct(self) -> np.ndarray:
@@ -101,13 +113,22 @@ class Scores:
         return pd.DataFrame.from_dict(table, "index", columns=columns).rename_axis("confidence at least")
 
     def errors(self, count: int = 10) -> pd.DataFrame:
-        """The wrong answers that the model was surest of, each text once."""
+        """The surest wrong answers, each text once, by line number and with the row's own columns."""
         wrong = np.flatnonzero(~self.correct)
         wrong = wrong[np.argsort(-self.confidence[wrong], kind="stable")]
         wrong = self.texts[wrong].drop_duplicates().index[:count]
         labels = np.array(self.classes, dtype=object)
         columns = {"label": labels[self.truth[wrong]], "prediction": labels[self.predicted[wrong]]}
-        return self.texts[wrong].to_frame("text").assign(**columns, confidence=self.confidence[wrong])
+        table = self.texts[wrong].to_frame("text").assign(**columns, confidence=self.confidence[wrong])
+        return with_origins(table, self.origins)
+
+    def most_confused(self, count: int = 10) -> pd.DataFrame:
+        """The commonest mistakes: a `label`, the `prediction` that it got, and in how many `rows`."""
+        pairs, labels = (
+            most_confused(self.truth, self.predicted).head(count),
+            np.array(self.classes, dtype=object),
+        )
+        return pairs.assign(label=labels[pairs["label"]], prediction=labels[pairs["prediction"]])
 
     def as_json(self) -> dict[str, Any]:
         by_class = self.per_class()
@@ -120,20 +141,31 @@ class Scores:
             "calibration_error": self.calibration_error,
             "unseen_labels": [str(label) for label in self.unseen],
             "includes_trained_rows": self.includes_trained_rows,
+            "trained_rows": self.trained_rows,
+            "blend": self.blend and {"linear_share": self.blend.share, "accuracy_alone": self.accuracy_alone},
+            "most_confused": self.most_confused()
+            .astype({"label": str, "prediction": str})
+            .to_dict("records"),
             "per_class": by_class.astype(object).where(by_class.notna(), None).to_dict("index"),
         }
 
     def __repr__(self) -> str:
         by_class = self.per_class()
-        shown = by_class.sort_values("rows", ascending=False, kind="stable").head(_CLASSES_PRINTED)
+        shown = by_class.sort_values("rows", ascending=False, kind="stable")
+        if len(shown) > FEW_CLASSES:
+            shown = shown.sort_values("f1", kind="stable").head(FEW_CLASSES)
         lines = [
             "Accuracy {:.1%} (95% interval {:.1%} to {:.1%}) ".format(self.accuracy, *self.interval)
             + f"on {self.rows:,} rows. Macro-F1 {self.macro_f1:.3f}.",
+            *([self.blend.describe("The model", self.accuracy_alone)] if self.blend else []),
             f"Always answering the commonest class scores {self.majority_rate:.1%}.\n",
             shown.rename(index=printable).to_string(float_format="{:.3f}".format, na_rep="-"),
         ]
         if len(shown) < len(by_class):
-            lines.append(f"Those are the {len(shown)} largest of {len(by_class):,} classes.")
+            lines.append(f"Those are the {len(shown)} weakest of {len(by_class):,} classes.")
+        if len(self.classes) > 2 and len(pairs := self.most_confused(5)):
+            mistakes = (f"{printable(a)} as {printable(b)} ({n:,})" for a, b, n in pairs.to_numpy())
+            lines.append(f"Most often mistaken: {'; '.join(mistakes)}.")
         return "\n".join(lines)
 
     @cached_property

@@ -24,6 +24,7 @@ class Verdict:
     folds: int
     seeds: dict[str, int]
     failed: tuple[str, ...] = ()
+    remark: str = ""
 
     @property
     def beaten(self) -> list[str]:
@@ -46,7 +47,7 @@ class Verdict:
             sentences.append(self._method())
         if self.failed:
             sentences.append(f"Left out because of failed runs: {_listed(self.failed)}.")
-        return " ".join(sentences)
+        return " ".join([*sentences, self.remark]).strip()
 
     def _repr_html_(self) -> str:
         return f'<p class="tex2jax_ignore mathjax_ignore">{escape(repr(self))}</p>'

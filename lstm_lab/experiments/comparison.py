@@ -117,6 +117,7 @@ def _experiment(
         raise DataError(f"The first argument is a corpus, as from load(), not a {type(corpus).__name__}.")
     if corpus.validation.empty:
         raise DataError(f"{corpus.name} has no validation rows, and only those may choose between models.")
+    corpus = corpus.snapshot()
     corpora = [corpus] if folds in (None, 1) else corpus.folds(folds)
     store = None if folder is False else Store.at(None if folder is True else folder)
     processes = _processes(n_jobs, scheduler)

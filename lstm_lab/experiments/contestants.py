@@ -16,7 +16,7 @@ class Contestant(Protocol):
     def answer(self, texts: list[str]) -> Answers: ...
 
     def training_record(self) -> dict[str, Any]:
-        """May hold a `history` by column, the `best_epoch` and the `engine`."""
+        """May hold a `history` by column, the `best_epoch`, the `engine` and a `blend`."""
 
     def loads_whole(self) -> bool:
         """Whether `load_model` gives back all that `save` was called on."""

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import pandas as pd
 from lstm_lab.data.corpus import SPLITS
 from lstm_lab.errors import LabError
 from lstm_lab.estimators.opening import load_model
+from lstm_lab.evaluation.blends import Blend
 from lstm_lab.evaluation.metrics import f1
 from lstm_lab.experiments.trial import HISTORY, MODEL, Outcome
 
@@ -57,6 +58,19 @@ class Run:
     def best_epoch(self) -> int | None:
         return self.record.get("best_epoch")
 
+    @property
+    def blend(self) -> Blend | None:
+        return Blend(*self.record["blend"]) if self.record.get("blend") else None
+
+    def alone(self, name: str) -> "Run":
+        """Of a blend, the answers of its recurrent network alone, as a run of that name."""
+        predictions = {
+            split: rows[["label"]].assign(prediction=rows.get("alone"), confidence=np.nan)
+            for split, rows in self.predictions.items()
+        }
+        record = self.record | {"blend": None, "seconds": np.nan}
+        return replace(self, name=name, record=record, predictions=predictions, get_model=None)
+
     @cached_property
     def model(self) -> Any:
         """The fitted model. One of ours loads on first use; other estimators are then fitted again."""
@@ -88,12 +102,18 @@ class Run:
             "epochs": None if self.history is None else len(self.history),
             "best_epoch": self.best_epoch,
             "engine": self.record.get("engine"),
+            "linear_share": self.blend.share if self.blend else np.nan,
+            "test_accuracy_alone": self.alone("").accuracy("test") if self.blend else np.nan,
             "status": "ok" if self.error is None else f"failed: {self.error}",
         }
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{split} {self.accuracy(split):.2%}" for split in SPLITS)
-        outcome = f"accuracy {scores}" if self.error is None else f"failed: {self.error}"
+        outcome = (
+            f"{'a blend, ' * bool(self.blend)}accuracy {scores}"
+            if self.error is None
+            else f"failed: {self.error}"
+        )
         return f'<Run "{self.name}", seed {self.seed}, on {self.dataset}: {outcome}>'
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from lstm_lab.data.corpus import SPLITS
 from lstm_lab.data.files.formulas import guarded
 from lstm_lab.errors import DataError, SettingError
 from lstm_lab.evaluation.answers import SCORE_COLUMNS
+from lstm_lab.evaluation.blends import Blend
 from lstm_lab.evaluation.metrics import accuracy_interval, class_report, f1_interval
 from lstm_lab.evaluation.scores import Scores
 from lstm_lab.evaluation.verdict import Verdict, judge
@@ -84,7 +86,11 @@ class Runs:
         ]
         if not chosen:
             raise SettingError(f"No model has the settings {settings}. The names are {self.names}.")
-        return Runs(self.corpus, self.folds, [run for name in chosen for run in self.of(name)], self._rows)
+        return self.holding([run for name in chosen for run in self.of(name)])
+
+    def holding(self, runs: list[Run]) -> "Runs":
+        """Other runs on the same rows."""
+        return Runs(self.corpus, self.folds, runs, self._rows)
 
     def frame(self) -> pd.DataFrame:
         """One row for each run."""
@@ -93,7 +99,7 @@ class Runs:
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write `frame()`. Text that a spreadsheet would take for a formula gets a leading apostrophe."""
         rows = self.frame()
-        rows = rows.assign(name=guarded(rows["name"]), dataset=guarded(rows["dataset"]))
+        rows = rows.assign(name=guarded(rows["name"].tolist()), dataset=guarded(rows["dataset"].tolist()))
         with atomic_file(Path(path)) as scratch:
             rows.to_csv(scratch, index=False, encoding="utf-8")
 
@@ -101,9 +107,16 @@ class Runs:
         """One row for each model: means over its runs, and their standard deviation (`_sd`) if several.
 
         `_low` and `_high` bound a 95% interval over the test rows. F1 is the second class's when
-        there are two, otherwise the macro average. `seconds` is the time to fit one run.
+        there are two, otherwise the macro average. `seconds` is the time to fit one run. A blend is followed
+        by a row for its recurrent network alone.
         """
-        table = pd.DataFrame([self._row(name) for name in self.names], pd.Index(self.names, name="name"))
+        rows = {}
+        for name in self.names:
+            rows[name] = self._row(self.of(name))
+            if blend := self._blend(name):
+                rows[name]["status"] = f"ok: a blend, {blend.share:.0%} linear"
+                rows[f"{name}: {blend.alone}"] = self._row([run.alone(name) for run in self.of(name)])
+        table = pd.DataFrame(list(rows.values()), pd.Index(rows, name="name"))
         unused = ["runs", "validation_sd", "test_sd"] if table["runs"].max() == 1 else []
         return table.drop(columns=unused).round(4).round({"seconds": 1}).rename_axis(columns=self.dataset)
 
@@ -119,11 +132,15 @@ class Runs:
             correct[name] = right.reshape(len(self.of(name)) // len(self.folds), -1)
         folds = np.repeat(range(len(self.folds)), [len(fold.validation) for fold in self.folds])
         failed = tuple(name for name in runs.names if name in runs.failures)
-        return judge(correct, text_keys(self.texts("validation")), folds, self.dataset, level, failed)
+        verdict = judge(correct, text_keys(self.texts("validation")), folds, self.dataset, level, failed)
+        if blend := self._blend(leader := verdict.leader):
+            alone = float(np.mean([run.alone(leader).accuracy("validation") for run in self.of(leader)]))
+            return replace(verdict, remark=blend.describe(f'"{leader}"', alone))
+        return verdict
 
     def predictions(self, name: str, split: str = "test", seed: int | None = None) -> pd.DataFrame:
         """Each row's text, label, prediction and class probabilities or scores, for one seed (the first)."""
-        rows = self.pooled(name, split, seed)
+        rows = self.pooled(name, split, seed).drop(columns="alone", errors="ignore")
         labels = pd.Series(self.corpus.classes)
         rows = rows.assign(**{column: labels[rows[column]].to_numpy() for column in ("label", "prediction")})
         scores = zip(rows.filter(regex=SCORE_COLUMNS), labels, strict=False)
@@ -140,7 +157,8 @@ class Runs:
         """Of a model that gives probabilities, for one seed (the first): its errors, coverage and more."""
         classes, trained = self.corpus.classes, set(self.corpus.train["label"].unique().tolist())
         unseen = [label for label in classes if label not in trained]
-        return Scores.from_table(self.pooled(name, split, seed), self.texts(split), classes, unseen)
+        scores = Scores.from_table(self.pooled(name, split, seed), self.texts(split), classes, unseen)
+        return replace(scores, origins=self.corpus.origins, blend=self[name].blend)
 
     def pooled(self, name: str, split: str, seed: int | None = None) -> pd.DataFrame:
         """One seed's `Run.predictions` over all folds, row for row with `texts(split)`."""
@@ -163,8 +181,14 @@ class Runs:
             causes = "; ".join(f'"{run.name}", seed {run.seed}: {run.error}' for run in failed)
             raise TrialsFailed(f"{len(failed)} of {len(self)} runs failed. {causes}")
 
-    def _row(self, name: str) -> dict[str, Any]:
-        runs = self.of(name)
+    def _blend(self, name: str) -> Blend | None:
+        """With its mean share over the model's runs."""
+        blends = [run.blend for run in self.of(name) if run.blend]
+        if len(blends) < len(self.of(name)):
+            return None
+        return Blend(blends[0].network, float(np.mean([blend.share for blend in blends])))
+
+    def _row(self, runs: list[Run]) -> dict[str, Any]:
         each, failed = summaries(runs), sum(run.error is not None for run in runs)
         scores = each.select_dtypes("float") * (np.nan if failed else 1)  # the survivors alone would flatter
         mean, spread = scores.mean(), scores.std()
@@ -185,7 +209,7 @@ class Runs:
             "test_f1": mean["test_f1"],
             **dict(zip(["f1_low", "f1_high"], f1_range, strict=True)),
             "seconds": mean["seconds"],
-            "status": f"failed{count}: {self.failures[name]}" if failed else "ok",
+            "status": f"failed{count}: {self.failures[runs[0].name]}" if failed else "ok",
         }
 
     def __add__(self, other: "Runs") -> "Runs":
@@ -195,7 +219,7 @@ class Runs:
             raise DataError(f"Runs on {self.dataset} and on {other.dataset} were scored on different rows.")
         if shared := [name for name in self.names if name in other.names]:
             raise SettingError(f'Both sets of runs have a model called "{shared[0]}". Rename one.')
-        return Runs(self.corpus, self.folds, [*self, *other], self._rows)
+        return self.holding([*self, *other])
 
     def __getitem__(self, name: str) -> Run:
         return self.of(name)[0]

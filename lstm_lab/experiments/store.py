@@ -18,7 +18,7 @@ from lstm_lab.errors import StorageError
 from lstm_lab.experiments.run import Run, holds_model, stored_model, summaries
 from lstm_lab.experiments.trial import FORMAT, RECORD, Outcome, record_checksum
 from lstm_lab.support.messages import announce
-from lstm_lab.support.storage import PARTIAL_PREFIX, atomic_file
+from lstm_lab.support.storage import PARTIAL_PREFIX, atomic_file, keep_access
 
 LOCKS = ".lstm-lab-locks"
 KEY = re.compile("[0-9a-f]{24}")
@@ -80,6 +80,7 @@ class Store:
             for name in files:
                 (self.root / key / name).parent.mkdir(parents=True, exist_ok=True)
             for name in sorted(files, key=lambda name: name == RECORD):
+                keep_access(self.root / key / name, staged / name)
                 (staged / name).replace(self.root / key / name)
         self.discard_work(key)
 

@@ -30,7 +30,7 @@ from lstm_lab.experiments.identity import code_identity, describe, digest
 from lstm_lab.support.messages import announce
 from lstm_lab.text.strings import digest as text_digest
 
-FORMAT = 1
+FORMAT = 2
 RECORD = "run.json"
 HISTORY = "history.csv"
 MODEL = "model/"
@@ -48,7 +48,7 @@ class Trial:
     key: str
     title: str
     cell: dict[str, Any]
-    fingerprint: str  # of the fold's rows
+    fingerprint: str  # of the fold's rows, which take a while to hash
     brief: bool = False
 
 
@@ -94,8 +94,7 @@ def trial_key(title: str, estimator: Any, seed: int, corpus: Corpus, fingerprint
 
 
 def scored_rows(corpus: Corpus, brief: bool) -> dict[str, pd.DataFrame]:
-    """Each split's rows as they are now."""
-    splits = {split: rows.copy(deep=False) for split, rows in corpus.splits.items()}
+    splits = corpus.splits
     if brief and len(corpus.train) > _TRAINING_ROWS_IN_BRIEF:
         splits["train"] = corpus.train.sample(_TRAINING_ROWS_IN_BRIEF, random_state=0, ignore_index=True)
     return splits
@@ -189,6 +188,7 @@ def _record(trial: Trial, corpus: Corpus, training: dict[str, Any], seconds: flo
         "seconds": seconds,
         "best_epoch": training.get("best_epoch"),
         "engine": training.get("engine"),
+        "blend": training.get("blend"),
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": code_identity(),
         "hardware": {

@@ -22,6 +22,8 @@ from lstm_lab.text.terms import TERM_RULES, WORD
 
 keras, tf = load_keras(), load_tensorflow()
 
+_NO_NUL = Replace(r"\x00", "\x01")  # TensorFlow would lower a text only as far as that
+
 Scorer = Callable[[Any], Any]  # from a vector of strings to [texts, classes] probabilities
 
 
@@ -73,7 +75,7 @@ def _baseline(model: BaselineModel, archive: Any) -> Scorer:
     ]
     only_words = Replace(f"({spelt_out(WORD, by_python)})|(?s:.)", r"\1 ")
     lookup = keras.layers.TextVectorization(
-        standardize=lambda texts: cleaned(texts, [*rules, only_words]),
+        standardize=lambda texts: cleaned(texts, [_NO_NUL, *rules, only_words]),
         ngrams=2,
         vocabulary=model.terms,
         ragged=True,

@@ -7,7 +7,7 @@ from typing import Any
 
 from lstm_lab.errors import SettingError, StorageError
 from lstm_lab.model.kinds import Model, OwnModel
-from lstm_lab.support.storage import atomic_folder
+from lstm_lab.support.storage import atomic_folder, is_litter
 
 _PARTS = {  # the first of each marks a folder as that kind of export
     "savedmodel": ("saved_model.pb", "fingerprint.pb", "variables", "assets"),
@@ -39,11 +39,15 @@ def write_export(
 
 
 def _check_target(folder: Path, overwrite: bool) -> None:
-    held = {path.name for path in folder.iterdir()} if folder.is_dir() else None
+    held = {path.name for path in folder.iterdir() if not is_litter(path.name)} if folder.is_dir() else None
     if not folder.exists() or held == set():
         return
     if not held or not any(parts[0] in held and held <= set(parts) for parts in _PARTS.values()):
-        raise StorageError(f"{folder} holds something other than an export. Choose a new or empty folder.")
+        others = sorted((held or set()).difference(*_PARTS.values()))
+        found = f", such as {others[0]!r}" if others else ""
+        raise StorageError(
+            f"{folder} holds something other than an export{found}. Choose a new or empty folder."
+        )
     if not overwrite:
         raise StorageError(
             f"{folder} already holds an export. Choose another folder, or pass --overwrite (overwrite=True)."

@@ -12,7 +12,7 @@ from lstm_lab import __version__
 from lstm_lab.errors import StorageError
 from lstm_lab.model.kinds import BaselineModel, Json, Model, NetworkModel, OwnModel
 from lstm_lab.model.migrations import WEIGHTS_BEFORE_3, migrated
-from lstm_lab.support.storage import alone_in, atomic_file, write_json
+from lstm_lab.support.storage import alone_in, atomic_file, check_not_read_only, write_json
 
 FORMAT = 3
 DESCRIPTION = "model.json"
@@ -33,7 +33,10 @@ def check_target(folder: Path, overwrite: bool) -> Path | None:
         raise StorageError(
             f"{folder} already holds a model. Choose another folder, or pass --overwrite (overwrite=True)."
         )
-    return _read(folder)[1]  # refuses files that are someone else's
+    weights = _read(folder)[1]  # refuses files that are someone else's
+    for path in (folder, folder / DESCRIPTION, weights):
+        check_not_read_only(path)
+    return weights
 
 
 def write_model(model: Model, folder: Path, overwrite: bool) -> None:
@@ -44,7 +47,9 @@ def write_model(model: Model, folder: Path, overwrite: bool) -> None:
     with alone_in(folder):
         if old := check_target(folder, overwrite):
             old = old.replace(old.with_name(old.name.replace(".next", "")))
-        with atomic_file(_waiting(weights)) as scratch:
+        for name in _WEIGHTS.values():  # of a save that was killed
+            _waiting(folder / name).unlink(missing_ok=True)
+        with atomic_file(_waiting(weights), successor_of=old) as scratch:
             scratch.write_bytes(content)
         write_json(folder / DESCRIPTION, {_VERSION: FORMAT, **saved, "sha256": _digest(saved)})
         _waiting(weights).replace(weights)

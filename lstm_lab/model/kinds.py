@@ -65,11 +65,15 @@ class NetworkModel(_OfTokens):
     share: float = 0.0
 
     def probabilities(self, texts: list[str]) -> np.ndarray:
+        return self.with_own_logits(texts)[0]
+
+    def with_own_logits(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities, and the logits of the recurrent network alone."""
         rows = self.tokenizer.encode(texts)
-        logits = self.network.logits(rows)
+        logits = own = self.network.logits(rows)
         if self.shortcut:
-            logits = (1 - self.share) * logits + self.share * self.shortcut.logits(rows)
-        return self._probabilities(logits)
+            logits = (1 - self.share) * own + self.share * self.shortcut.logits(rows)
+        return self._probabilities(logits), own
 
     def describe(self) -> Json:
         shortcut = self.shortcut and {"order": self.shortcut.order, "buckets": self.shortcut.buckets}

@@ -35,6 +35,9 @@ class LinearTable:
         levels = np.rint(self.levels * (_LEVELS / strongest)).astype(np.int8)
         return replace(self, levels=levels, steps=self.steps * strongest / _LEVELS)
 
+    def shifted(self, offsets: np.ndarray) -> Self:
+        return replace(self, bias=self.bias + offsets.astype(np.float32))
+
     def logits(self, amounts: sparse.csr_array) -> np.ndarray:
         """[rows, outputs] from how much of each entry each row holds."""
         squares = amounts.power(2) @ self.squares

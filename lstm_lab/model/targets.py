@@ -52,7 +52,7 @@ class Targets:
     def _one_for_two(self) -> bool:
         return self.outputs == 1
 
-    def numbers(self, labels: np.ndarray) -> np.ndarray:
+    def numbers(self, labels: Any) -> np.ndarray:
         return pd.Index(self.classes).get_indexer(labels)
 
     def encode(self, numbers: np.ndarray) -> np.ndarray:

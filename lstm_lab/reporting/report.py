@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from lstm_lab import __version__
-from lstm_lab.evaluation.scores import printable
+from lstm_lab.evaluation.scores import FEW_CLASSES, printable
 from lstm_lab.reporting import plot
 from lstm_lab.reporting.trained import BASELINE, Trained
 from lstm_lab.support.storage import atomic_file
@@ -23,10 +23,13 @@ def write_report(trained: Trained, path: Path) -> None:
     pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     page = pages.get_template("report.html").render(
         trained=trained,
-        compared=trained.name != BASELINE,
+        compared=len(trained.models) > 1,
+        many_classes=len(trained.scores.classes) > FEW_CLASSES,
+        numbered=bool(corpus.origins),
+        unit=errors.index.name or "row",
         account=corpus.reading.sentences() if corpus.reading else [],
         classes=_class_rows(trained),
-        errors=[(row, model.explain(row.text, row.prediction)) for row in errors.itertuples()],
+        errors=[(row, model.explain(row.text, row.prediction)) for row in errors.iloc[:, :4].itertuples()],
         figures=_figures(trained),
         settings={
             name: repr(value)
@@ -39,13 +42,14 @@ def write_report(trained: Trained, path: Path) -> None:
 
 
 def _class_rows(trained: Trained) -> pd.DataFrame:
-    """Each class's rows in each split and its test scores, largest first."""
+    """Each class's rows in each split and its test scores, largest first, or of many the weakest."""
     labels = pd.Index(trained.scores.classes, dtype=object)
     table = trained.scores.per_class()
     for split, rows in trained.corpus.splits.items():
         table[split] = rows["label"].value_counts().reindex(labels, fill_value=0).to_numpy()
-    table["baseline_f1"] = trained.test[BASELINE].per_class()["f1"].to_numpy()
-    return table.sort_values("train", ascending=False, kind="stable")
+    table["baseline_f1"] = trained.test.get(BASELINE, trained.scores).per_class()["f1"].to_numpy()
+    table = table.sort_values("train", ascending=False, kind="stable")
+    return table.sort_values("f1", kind="stable") if len(table) > FEW_CLASSES else table
 
 
 def _figures(trained: Trained) -> dict[str, str]:

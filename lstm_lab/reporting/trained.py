@@ -1,6 +1,6 @@
 """What `train` found: the models, their scores on held-out rows, and which to use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -14,7 +14,7 @@ from lstm_lab.evaluation.scores import Scores, printable
 from lstm_lab.evaluation.verdict import Verdict
 from lstm_lab.experiments import Runs
 
-BASELINE = "Baseline"
+BASELINE, BLEND = "Baseline", "Blend"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,11 +43,17 @@ class Trained:
 
     @cached_property
     def validation(self) -> dict[str, Scores]:
-        return {name: self.runs.scores(name, "validation") for name in self.runs.names}
+        return {name: self._scored.scores(name, "validation") for name in self._scored.names}
 
     @cached_property
     def test(self) -> dict[str, Scores]:
-        return {name: self.runs.scores(name, "test") for name in self.runs.names}
+        return {name: self._scored.scores(name, "test") for name in self._scored.names}
+
+    @cached_property
+    def _scored(self) -> Runs:
+        """The runs, and after a blend its network alone."""
+        first, *others = self.runs
+        return self.runs.holding([first, *([first.alone(first.blend.alone)] if first.blend else []), *others])
 
     @property
     def scores(self) -> Scores:
@@ -57,31 +63,32 @@ class Trained:
     @cached_property
     def verdict(self) -> Verdict:
         """Which model is more accurate on the validation rows, and whether by more than noise."""
-        return self.runs.verdict()
+        return replace(self.runs.verdict(), remark="")
 
     def conclusions(self) -> list[str]:
         """The verdict and what follows from it, in plain words."""
         own, lines = self.validation[self.name], []
-        if self.name != BASELINE:
+        subject = "blend" if self.name == BLEND else self.name
+        if len(self.models) > 1:
             switch = 'To save the baseline instead, train again with --model baseline (model="baseline").'
             if self.verdict.winner == BASELINE:
                 lines.append(f"The baseline wins. {switch}")
             elif self.verdict.winner:
-                lines.append(f"The {self.name} beats the baseline.")
+                lines.append(f"The {subject} beats the baseline.")
             else:
-                lines.append(f"These rows cannot tell the {self.name} from the simpler baseline. {switch}")
+                lines.append(f"These rows cannot tell the {subject} from the simpler baseline. {switch}")
             lines.append(repr(self.verdict))
-            if share := getattr(self.model, "shortcut_share_", 0):
-                lines.append(
-                    f"{share:.0%} of the {self.name}'s logits come from its n-gram shortcut, a linear model. "
-                    "For the recurrent layers alone, give train -p ngram_shortcut false "
-                    "(ngram_shortcut=False)."
-                )
             by_f1 = max(self.models, key=lambda name: self.validation[name].macro_f1)
             if self.validation[by_f1].macro_f1 > self.validation[self.verdict.leader].macro_f1:
                 lines.append(
                     f'By validation macro-F1, in which small classes count equally, "{by_f1}" leads.'
                 )
+        if own.blend:
+            lines.append(
+                own.blend.describe("The model", self.validation[own.blend.alone].accuracy)[:-1]
+                + " on the validation rows. To keep only that, train with -p ngram_shortcut false "
+                "(ngram_shortcut=False)."
+            )
         if own.interval[0] <= own.majority_rate:
             lines.append(
                 f'"{self.name}" is not clearly more accurate than always answering the commonest class '
@@ -100,17 +107,17 @@ class Trained:
         """One row for each model. `test_low` and `test_high` bound a 95% interval for its test accuracy."""
         rows = {
             name: {
-                "seed": self.runs[name].seed,
+                "seed": self._scored[name].seed,
                 "dataset": self.corpus.name,
-                "train_accuracy": self.runs[name].accuracy("train"),
+                "train_accuracy": self._scored[name].accuracy("train"),
                 "validation_accuracy": self.validation[name].accuracy,
                 "validation_macro_f1": self.validation[name].macro_f1,
                 "test_accuracy": self.test[name].accuracy,
                 **dict(zip(["test_low", "test_high"], self.test[name].interval, strict=True)),
                 "test_macro_f1": self.test[name].macro_f1,
-                "seconds": round(self.runs[name].record["seconds"], 1),
+                "seconds": round(self._scored[name].record["seconds"], 1),
             }
-            for name in self.runs.names
+            for name in self._scored.names
         }
         return pd.DataFrame.from_dict(rows, "index").rename_axis("name")
 
@@ -123,7 +130,7 @@ class Trained:
             columns[f"{split} macro-F1"] = [*(f"{each.macro_f1:.3f}" for each in scores.values()), ""]
         intervals = ("{:.1%} to {:.1%}".format(*each.interval) for each in self.test.values())
         columns["test accuracy, 95% interval"] = [*intervals, ""]
-        return pd.DataFrame(columns, [*self.models, "Majority class"])
+        return pd.DataFrame(columns, [*self.test, "Majority class"])
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -135,7 +142,7 @@ class Trained:
             "conclusions": self.conclusions(),
             "splits": {split: len(rows) for split, rows in self.corpus.splits.items()},
             "majority_rate": self.scores.majority_rate,
-            "models": self.table().to_dict("index"),
+            "models": (table := self.table().astype(object)).where(table.notna(), None).to_dict("index"),
         }
 
     def __repr__(self) -> str:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from lstm_lab.data import NAMES, Reading, read
 from lstm_lab.data.files.columns import Column, Columns
+from lstm_lab.data.files.packed import Sheet
 from lstm_lab.data.files.sources import Source
 from lstm_lab.data.named.catalogue import READERS
 
@@ -15,6 +16,7 @@ def inspect(
     label: Column | None = None,
     group: Column | None = None,
     encoding: str | None = None,
+    sheet: Sheet = None,
 ) -> Reading:
     """The columns, rows and classes found in `data`, and what was left out or merged.
 
@@ -23,4 +25,4 @@ def inspect(
     if isinstance(data, str) and data in NAMES:
         rows = READERS[data]()[["text", "label"]]
         return replace(read(rows, text=text, label=label).reading, source=data, form="a named data set")
-    return read(data, text=text, label=label, group=group, encoding=encoding).reading
+    return read(data, text=text, label=label, group=group, encoding=encoding, sheet=sheet).reading

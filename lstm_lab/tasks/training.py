@@ -5,21 +5,25 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lstm_lab.data import Corpus, load
+import pandas as pd
+
+from lstm_lab.data import Corpus, load, text_keys
 from lstm_lab.data.files.columns import Column, Columns
+from lstm_lab.data.files.packed import Sheet
 from lstm_lab.data.files.sources import Source
+from lstm_lab.data.files.values import counted
 from lstm_lab.data.own_corpus import Held
-from lstm_lab.errors import DataError, SettingError, StorageError
+from lstm_lab.errors import DataError, NothingToLearn, SettingError, StorageError
 from lstm_lab.estimators.baseline import BaselineClassifier
 from lstm_lab.estimators.classifier import TextClassifier
 from lstm_lab.estimators.predictor import Folder
 from lstm_lab.experiments import Runs, compare
 from lstm_lab.model.folder import check_target
 from lstm_lab.reporting.report import write_report
-from lstm_lab.reporting.trained import BASELINE, Trained
+from lstm_lab.reporting.trained import BASELINE, BLEND, Trained
 from lstm_lab.support import checks
 from lstm_lab.support.messages import announce
-from lstm_lab.tasks.provenance import describe_source
+from lstm_lab.support.storage import check_not_read_only
 
 _KINDS: dict[str, Any] = {"lstm": TextClassifier, "baseline": BaselineClassifier}
 
@@ -32,6 +36,7 @@ def train(
     label: Column | None = None,
     group: Column | None = None,
     encoding: str | None = None,
+    sheet: Sheet = None,
     validation: Held = None,
     test: Held = None,
     unlabelled: Source | None = None,
@@ -58,12 +63,19 @@ def train(
         )
     folder, page = _targets(out, report, overwrite)
     reading: dict[str, Any] = {"text": text, "label": label, "group": group, "encoding": encoding}
-    reading |= {"validation": validation, "test": test, "unlabelled": unlabelled}
+    reading |= {"sheet": sheet, "validation": validation, "test": test, "unlabelled": unlabelled}
     if not isinstance(data, Corpus):
         data = load(data, seed=seed, **reading)
     elif given := [name for name, value in reading.items() if value is not None]:
         raise SettingError(f"A corpus is already read and split. Pass {given[0]} to load instead.")
     if empty := [split for split, rows in data.splits.items() if rows.empty]:
+        texts = pd.concat(rows["text"] for rows in data.splits.values())
+        if 2 * (distinct := len(set(text_keys(texts)))) <= len(texts):
+            raise DataError(
+                f"The {len(texts):,} rows of {data.name} hold only {counted(distinct, 'different text')}, "
+                f"and equal texts share a split, so none is left for {empty[0]}. "
+                "Check the text column (--text)."
+            )
         raise DataError(
             f"{data.name} leaves no {empty[0]} rows to score a model on. Add rows, or pass --{empty[0]} "
             "with a file or a larger share."
@@ -71,9 +83,9 @@ def train(
     models = _models(data, model, preset, seed, settings)
 
     runs = _compared(data, models)
-    source = describe_source(data)
     for run in runs:
-        run.model.source_.update(source)
+        run.model.source_["columns"] = data.reading.columns if data.reading else None
+        run.name = BLEND if run.blend else run.name
     trained = Trained(runs, folder, page)
     if folder:  # first, so that nothing after this can lose the training
         trained.model.save(folder, overwrite=overwrite)
@@ -83,11 +95,16 @@ def train(
 
 
 def _compared(corpus: Corpus, models: dict[str, Any]) -> Runs:
-    """The baseline goes first, since it is quick to find out that there is nothing to learn from."""
+    """The baseline goes first, since it is quick."""
     finished: list[Runs] = []
     for name, model in reversed(models.items()):
         announce(f"Training the {'baseline' if name == BASELINE else name} on {len(corpus.train):,} rows.")
-        finished.insert(0, compare(corpus, {name: model}, brief=True))
+        try:
+            finished.insert(0, compare(corpus, {name: model}, brief=True))
+        except NothingToLearn:
+            if name != BASELINE or len(models) == 1:
+                raise
+            announce("The baseline finds no words in these texts, and is left out.")
     return sum(finished[1:], finished[0])
 
 
@@ -129,6 +146,7 @@ def _targets(out: Folder | None, report: Folder | None, overwrite: bool) -> tupl
         _check_writable(page.parent)
         if page.suffix.lower() != ".html" or page.is_dir() or page == folder:
             raise SettingError(f"The report is a file that ends in .html, which {page} is not.")
+        check_not_read_only(page)
         if page.exists() and not overwrite:
             raise StorageError(
                 f"{page} already exists. Name another with --report, or pass --overwrite (overwrite=True)."

@@ -10,13 +10,14 @@ import pandas as pd
 
 from lstm_lab.data import NAMES, load, open_unlabelled, read, write_predictions
 from lstm_lab.data.files.columns import Column, Columns
-from lstm_lab.data.files.sources import STANDARD_STREAM, Source
+from lstm_lab.data.files.packed import Sheet
+from lstm_lab.data.files.sources import STANDARD_STREAM, Source, path_of
+from lstm_lab.data.marks import count_marked
 from lstm_lab.errors import SettingError
 from lstm_lab.estimators.predictor import ExportFormat, Folder, Predictor
 from lstm_lab.evaluation.scores import Scores
 from lstm_lab.support.messages import announce
 from lstm_lab.support.progress import live_bar
-from lstm_lab.tasks.provenance import marks_among
 from lstm_lab.tasks.receipts import check_replaceable, leave_receipt
 
 
@@ -27,6 +28,7 @@ def evaluate(
     text: Columns = None,
     label: Column | None = None,
     encoding: str | None = None,
+    sheet: Sheet = None,
 ) -> Scores:
     """Score a model, or a saved one, on every labelled row of `data`; of a named data set, its test split.
 
@@ -37,13 +39,20 @@ def evaluate(
         data = load(data).test
     trained_on = model.source_.get("columns")
     rows = read(
-        data, text=text, label=label, encoding=encoding, trained_on=trained_on, classes=model.classes_
+        data,
+        text=text,
+        label=label,
+        encoding=encoding,
+        sheet=sheet,
+        trained_on=trained_on,
+        classes=model.classes_,
     )
     announce(*rows.reading.announcements())
-    if found := marks_among(model.source_, rows.keys):
-        sample = f"{found} of a sample of {len(model.source_['marks'])}"
-        announce(f"This includes rows that the model was trained on ({sample}), which flatters its scores.")
-    return replace(Scores.of(model, rows.frame), includes_trained_rows=bool(found))
+    marks = model.source_.get("marks", [])
+    if found := count_marked(marks, rows.keys):
+        count = f"{'At least ' * isinstance(marks, list)}{found:,} of these {len(rows.keys):,} rows"
+        announce(f"{count} have a text that the model was trained on, which flatters its scores.")
+    return replace(Scores.of(model, rows.frame), origins=rows.origins, trained_rows=found)
 
 
 def predict(
@@ -53,20 +62,24 @@ def predict(
     *,
     text: Columns = None,
     encoding: str | None = None,
+    sheet: Sheet = None,
     overwrite: bool = False,
 ) -> pd.DataFrame | None:
     """Each row's own columns, then `prediction`, `confidence` and `probability_<label>` for each class.
 
     With `out`, a file or "-" for standard output, rows are written as they come and nothing is returned.
-    An earlier output that nobody has changed is replaced, and any other file only with `overwrite`.
+    Unchanged predictions for the same file are replaced, and anything else only with `overwrite`.
 
     >>> predict("model", "new.csv", "predictions.csv")
     """
     file = None if out is None or str(out) == STANDARD_STREAM else Path(out).expanduser()
+    source = path_of(data) if isinstance(data, str | os.PathLike) and sheet is None else None
     if file and not overwrite:
-        check_replaceable(file)
+        check_replaceable(file, source)
     model = _opened(model)
-    with open_unlabelled(data, text=text, encoding=encoding, trained_on=model.source_.get("columns")) as rows:
+    with open_unlabelled(
+        data, text=text, encoding=encoding, sheet=sheet, trained_on=model.source_.get("columns")
+    ) as rows:
         announce(*rows.announcements())
         if out is None:
             parts = [[rows.frame(chunk), pd.DataFrame(_answers(model, chunk.texts))] for chunk in rows]
@@ -78,7 +91,7 @@ def predict(
                 write(chunk, _answers(model, chunk.texts))
                 bar.update(len(chunk))
     if file:
-        leave_receipt(file)
+        leave_receipt(file, source)
     return None
 
 

@@ -49,7 +49,18 @@ _REPAIRS = (
     Replace(r"<[bB][rR][\s]*/?>|&nbsp;|\x{89}Û[_\x{80}-\x{FF}]?|åÊ", " "),  # line breaks, garbled marks
     Replace(r"[\x00-\x1F\x7F-\x{A0}\x{1680}\x{2000}-\x{200A}\x{2028}\x{2029}\x{202F}\x{205F}\x{3000}]", " "),
 )
-_TAG = r"</?[a-zA-Z][a-zA-Z0-9]*( +[a-zA-Z:-]+ *=[^<>]*)? */?>"  # not the middle of "a <b and c> d"
+_TAG = r"</?({})( +[a-zA-Z:-]+ *=[^<>]*)? */?>"  # not the middle of "a <b and c> d"
+_HTML_ELEMENTS = (
+    "a abbr acronym address area article aside audio b base bdi bdo big blink blockquote body br button "
+    "canvas caption center cite code col colgroup data datalist dd del details dfn dialog div dl dt em "
+    "embed fieldset figcaption figure font footer form frame frameset h1 h2 h3 h4 h5 h6 head header hgroup "
+    "hr html i iframe img input ins kbd label legend li link main map mark marquee menu meta meter nav nobr "
+    "noscript object ol optgroup option output p param picture pre progress q rp rt ruby s samp script "
+    "section select small source span strike strong style sub summary sup svg table tbody td template "
+    "textarea tfoot th thead time title tr track tt u ul var video wbr"
+).replace(" ", "|")
+# By edition. In one case throughout, so that the <Object> of List<Object> is no tag.
+_TAG_NAMES = {1: "[a-zA-Z][a-zA-Z0-9]*", 2: f"{_HTML_ELEMENTS}|{_HTML_ELEMENTS.upper()}"}
 _URL = r"([hH][tT][tT][pP][sS\x{17F}]?://|\b[wW]{3}\.)[!-~\x{17F}]*"  # U+017F is a long s
 _ENTITIES = (Replace("&lt;", "<"), Replace("&gt;", ">"), Replace("&quot;", '"'), Replace("&amp;", "&"))
 _PUNCTUATION = r"[^\pL\pM\pN ']"  # symbols and emoji too
@@ -63,7 +74,7 @@ PIECES = (Replace(f"[^ ]{{{PIECE_LENGTH}}}", rf"\0 {CONTINUES}"), Replace(f" {CO
 def cleaning_rules(settings: TextSettings, edition: int = EDITION) -> tuple[Rule, ...]:
     rules: list[Rule] = [*_REPAIRS]
     if settings.strip_tags:
-        rules.append(Replace(_TAG, " "))
+        rules.append(Replace(_TAG.format(_TAG_NAMES[edition]), " "))
     if settings.strip_urls:
         rules.append(Replace(_URL, " "))
     rules += _ENTITIES

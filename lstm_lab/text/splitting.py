@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lstm_lab.support.normal_forms import normalized
 from lstm_lab.text.patterns import characters, spelt_out
 from lstm_lab.text.rules import PIECES, Rule, apply_rules
 from lstm_lab.text.settings import TextSettings
-from lstm_lab.text.strings import composed
 
 _FEW_CHARACTERS = 20_000
 _BLOCK = 128  # characters; a script fills one or a few such blocks
@@ -25,10 +25,12 @@ class Tokens(NamedTuple):
 
 
 def clean(texts: list[str], rules: Iterable[Rule]) -> pa.Array:
-    normal = [composed(text).encode("utf-8", "replace") for text in texts]
+    normal = [normalized(text).encode("utf-8", "replace") for text in texts]
     blocks = _blocks(b"".join(normal).decode()) if sum(map(len, texts)) < _FEW_CHARACTERS else None
 
     def replace(strings: pa.Array, pattern: str, text: str) -> pa.Array:
+        if blocks is not None and pattern.startswith("</") and not any(b"<" in text for text in normal):
+            return strings  # the list of tags takes long to compile too
         narrow = blocks is not None and r"\p" in pattern
         return pc.replace_substring_regex(strings, _within(blocks, pattern) if narrow else pattern, text)
 
@@ -40,6 +42,10 @@ def split(cleaned: pa.Array, settings: TextSettings) -> Tokens:
         return _character_runs(cleaned, settings.ngram_size if settings.tokens == "char_ngram" else 1)
     if settings.tokens == "piece":
         cleaned = apply_rules(PIECES, cleaned, pc.replace_substring_regex, _lower)
+    return words_of(cleaned)
+
+
+def words_of(cleaned: pa.Array) -> Tokens:
     words = pc.ascii_split_whitespace(cleaned)
     filled = pc.greater(pc.binary_length(words.values), 0)
     return Tokens(words.values.filter(filled), pc.list_parent_indices(words).filter(filled).to_numpy())

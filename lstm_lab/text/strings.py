@@ -1,14 +1,13 @@
 """Accepts texts in whatever container they come, and hands them on in chunks."""
 
 import hashlib
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Set
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from lstm_lab.errors import DataError
+from lstm_lab.errors import DataError, NothingToLearn
 
 _CHUNK_CHARACTERS = 1_000_000
 
@@ -40,9 +39,15 @@ def in_chunks(texts: list[str]) -> Iterator[list[str]]:
         yield texts[start:end]
 
 
-def composed(text: str) -> str:
-    """The text in NFC, where an accented letter has one spelling only."""
-    return unicodedata.normalize("NFC", text)
+def nothing_to_learn(texts: list[str], cause: str) -> DataError:
+    """For texts that cleaning leaves empty."""
+    if 2 * sum("://" in text or "www." in text for text in texts) > len(texts):
+        advice = (
+            "The texts are links, which are removed: keep them with -p strip_urls false (strip_urls=False)."
+        )
+    else:
+        advice = "Check the text column."
+    return NothingToLearn(f"{cause}, so there is nothing to learn from. {advice}")
 
 
 def digest(texts: list[str]) -> str:

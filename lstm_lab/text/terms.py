@@ -2,8 +2,8 @@
 
 import re
 
+from lstm_lab.support.normal_forms import normalized
 from lstm_lab.text.rules import Lowercase, Replace, apply_rules
-from lstm_lab.text.strings import composed
 
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces: each character is a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -15,7 +15,7 @@ TERM_RULES = (Lowercase(), Replace("\u2019", "'"), Replace(r"https?://[!-~]*|<br
 
 
 def clean_for_terms(text: str) -> str:
-    return apply_rules(TERM_RULES, composed(text), lambda text, old, new: re.sub(old, new, text), str.lower)
+    return apply_rules(TERM_RULES, normalized(text), lambda text, old, new: re.sub(old, new, text), str.lower)
 
 
 def terms_of(text: str) -> list[str]:

@@ -5,18 +5,20 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, Self, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
 from lstm_lab import runtime
-from lstm_lab.errors import DataError, SettingError
+from lstm_lab.errors import SettingError
+from lstm_lab.text.identifiers import looks_like_identifier, of_one_text
 from lstm_lab.text.rules import CONTINUES, EDITION, Rule, cleaning_rules
 from lstm_lab.text.sequences import PADDING, UNKNOWN, Sequences
 from lstm_lab.text.settings import TextSettings
-from lstm_lab.text.splitting import Tokens, clean, split
-from lstm_lab.text.strings import as_texts, digest, in_chunks
+from lstm_lab.text.splitting import Tokens, clean, split, words_of
+from lstm_lab.text.strings import as_texts, digest, in_chunks, nothing_to_learn
 
 RESERVED_TOKENS = ["", "[UNK]"]  # the tokens of PADDING and UNKNOWN
 _FEW_TEXTS = 100  # fewer would only push a data set out of the cache
@@ -62,10 +64,16 @@ class Tokenizer:
 
     def count(self, texts: Iterable[str]) -> Counter[str]:
         """How often each token occurs, in the vocabulary or not."""
-        counts: Counter[str] = Counter()
-        for found in _map_chunks(lambda chunk: self._tokens(chunk).spellings.value_counts(), as_texts(texts)):
-            counts.update(dict(zip(*(column.tolist() for column in found.flatten()), strict=True)))
-        return counts
+        return _summed(
+            _map_chunks(lambda chunk: self._tokens(chunk).spellings.value_counts(), as_texts(texts))
+        )
+
+    def lengths(self, texts: Iterable[str]) -> np.ndarray:
+        """Each text's number of tokens, before truncation."""
+        chunks = _map_chunks(
+            lambda chunk: np.bincount(self._tokens(chunk).rows, minlength=len(chunk)), as_texts(texts)
+        )
+        return np.concatenate(list(chunks))
 
     def encode(self, texts: Iterable[str]) -> Sequences:
         """Each text's ids. A text without tokens becomes one unknown token, so no row is empty."""
@@ -86,6 +94,25 @@ class Tokenizer:
     def require_vocabulary(self) -> None:
         if not self.vocabulary:
             raise SettingError(f"This {type(self).__name__} has no vocabulary yet: call fit first.")
+
+    def _shared_counts(self, texts: list[str]) -> Counter[str]:
+        """`count`, less the tokens of identifiers that one text alone holds."""
+
+        def survey(chunk: list[str]) -> tuple[pa.Array, list[tuple[str, str]]]:
+            tokens = split(cleaned := clean(chunk, self.rules), self.settings)
+            words = words_of(cleaned) if self.settings.tokens == "piece" else tokens
+            coded = words.spellings.dictionary_encode()
+            odd = looks_like_identifier(coded.dictionary)[coded.indices.to_numpy()]
+            sightings = zip(
+                words.spellings.filter(odd).tolist(), (chunk[row] for row in words.rows[odd]), strict=True
+            )
+            return tokens.spellings.value_counts(), list(sightings)
+
+        counted, sightings = zip(*_map_chunks(survey, texts), strict=True)
+        private = list(of_one_text(chain(*sightings)).elements())
+        if self.settings.tokens == "piece":
+            private = split(pa.array(private, pa.large_string()), self.settings).spellings.tolist()
+        return _summed(counted) - Counter(private)
 
     def _tokens(self, chunk: list[str]) -> Tokens:
         return split(clean(chunk, self.rules), self.settings)
@@ -149,11 +176,18 @@ def _remembered_ids(job: _Job) -> Sequences:
 
 @lru_cache(maxsize=8)
 def _learn_vocabulary(job: _Job) -> tuple[str, ...]:
-    counts = job.tokenizer.count(job.take())
+    counts = job.tokenizer._shared_counts(texts := job.take())
     ranked = sorted(sorted(counts.keys() - set(RESERVED_TOKENS)), key=counts.__getitem__, reverse=True)
     if not ranked:
-        raise DataError("No token is left in any text after cleaning, so there is nothing to learn from.")
+        raise nothing_to_learn(texts, "No token is left in any text after cleaning")
     return tuple([*RESERVED_TOKENS, *ranked][: job.tokenizer.settings.vocab_size])
+
+
+def _summed(value_counts: Iterable[pa.Array]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for found in value_counts:
+        counts.update(dict(zip(*(column.tolist() for column in found.flatten()), strict=True)))
+    return counts
 
 
 def _map_chunks(function: Callable[[list[str]], Result], texts: list[str]) -> Iterator[Result]:

@@ -8,13 +8,14 @@ import numpy as np
 
 from lstm_lab.backends import own_networks
 from lstm_lab.backends.building import as_arrays, build_network
-from lstm_lab.evaluation.calibration import fit_share, fit_temperature, rows_to_fit
+from lstm_lab.evaluation.calibration import Calibration, fit_calibration, fit_share, rows_to_fit
 from lstm_lab.model.kinds import NetworkModel, OwnModel
 from lstm_lab.model.ngram_table import NGramTable
 from lstm_lab.model.targets import Targets, log_probabilities
 from lstm_lab.support.messages import announce
 from lstm_lab.text import Tokenizer
-from lstm_lab.training.batches import Examples, Rows, class_weights
+from lstm_lab.training.batches import Examples, Rows
+from lstm_lab.training.class_balance import class_balance
 from lstm_lab.training.corpus_vectors import corpus_vectors
 from lstm_lab.training.epoch import Course
 from lstm_lab.training.loop import best_epoch, fit_network
@@ -49,9 +50,8 @@ class Fitting:
         # What can be refused comes before the slow parts.
         optimizer = recipe.steps.make_optimizer()
         self._targets = Targets.of(classes, "auto" if recipe.build else recipe.architecture.output)
-        weights = class_weights(recipe.row_use.class_weight, self._targets, train)
-        train = train._replace(weights=train.weights / (scale := train.weights.mean()))
-        vectors = self._read(train, held._replace(weights=held.weights / scale))
+        weights, self._sizes = class_balance(recipe.row_use, self._targets, train, held)
+        vectors = self._read(train, held)
         self.network, self._width = self._build(vectors)
         self._path = choose_path(self.network, not recipe.build and recipe.steps.engine == "auto")
         self._course = Course(
@@ -81,19 +81,28 @@ class Fitting:
 
     def finish(self, record: dict[str, Any], own_validation: bool) -> NetworkModel | OwnModel:
         """Add the shortcut and calibrate. `own_validation` says that `fit` cut the validation rows itself."""
-        recipe, shortcut, share, temperature = self._recipe, None, 0.0, 1.0
+        recipe, targets, shortcut, share = self._recipe, self._targets, None, 0.0
+        held = self._held.take(rows_to_fit(len(self._held), len(targets)))
+        logits = np.zeros((len(held), len(targets)))
         if recipe.techniques.ngram_shortcut or recipe.row_use.calibrate:
-            held = self._held.take(rows_to_fit(len(self._held), len(self._targets)))
             logits = log_probabilities(self._course.runner.predict(held.sequences))
-            if recipe.techniques.ngram_shortcut:
-                shortcut, share, logits = self._blend(held, logits, own_validation)
-            if recipe.row_use.calibrate:
-                temperature = fit_temperature(self._targets.probabilities(logits), held.classes, held.weights)
+        temperature, offsets = self._calibration(held, logits)
         if recipe.build:
-            temperature = temperature if own_networks.divide_logits(self.network, temperature) else 1.0
-            return OwnModel(self._targets, temperature, record, self._tokenizer, self._width)
+            folded = own_networks.calibrate_output(self.network, temperature, targets.to_output(offsets))
+            return OwnModel(targets, temperature if folded else 1.0, record, self._tokenizer, self._width)
+        # The network keeps its own offsets, so that in a blend it is the one that it would be alone.
+        own_networks.calibrate_output(self.network, 1.0, targets.to_output(offsets))
+        if recipe.techniques.ngram_shortcut:
+            shortcut, share, logits = self._blend(held, logits + offsets, own_validation)
+            temperature, offsets = self._calibration(held, logits)
+            shortcut = replace(shortcut, table=shortcut.table.shifted(targets.to_output(offsets) / share))
         network = as_arrays(self.network, recipe.architecture)
-        return NetworkModel(self._targets, temperature, record, self._tokenizer, network, shortcut, share)
+        return NetworkModel(targets, temperature, record, self._tokenizer, network, shortcut, share)
+
+    def _calibration(self, held: Rows, logits: np.ndarray) -> Calibration:
+        if not self._recipe.row_use.calibrate:
+            return Calibration(1.0, np.zeros(len(self._targets)))
+        return fit_calibration(self._targets.probabilities(logits), held.classes, held.weights, self._sizes)
 
     def _read(self, train: Examples, held: Examples) -> np.ndarray | None:
         """Learn the vocabulary and encode all texts. Returns the word vectors to start from."""

@@ -101,6 +101,6 @@ class RowUse:
     calibrate: bool
 
     def __post_init__(self) -> None:
-        checks.rule_or_weights(self, "class_weight", None, "sqrt", "balanced")
+        checks.rule_or_weights(self, "class_weight", "auto", None, "sqrt", "balanced")
         checks.fractions(self, "validation_fraction")
         checks.flags(self, "calibrate")

@@ -3,11 +3,14 @@
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import Pipeline
 
-from lstm_lab.errors import DataError
+from lstm_lab.data.keys import text_keys
 from lstm_lab.text import as_texts
+from lstm_lab.text.identifiers import looks_like_identifier
+from lstm_lab.text.strings import nothing_to_learn
 from lstm_lab.text.terms import WORD, clean_for_terms
 from lstm_lab.training.linear import logistic
 
@@ -54,12 +57,17 @@ class TermWeights(TfidfVectorizer):
         order = np.random.default_rng(0).permutation(len(texts))
         sizes = np.cumsum([len(texts[row]) for row in order])
         sample = [texts[row] for row in order[: np.searchsorted(sizes, _SAMPLED_CHARACTERS) + 1]]
+        _, firsts = np.unique(text_keys(sample), return_index=True)  # twins count once
+        sample = [sample[row] for row in firsts]
         if not any(map(self.build_analyzer(), sample)):
-            raise DataError("No text holds a word, so there is nothing to learn from. Check the text column.")
+            raise nothing_to_learn(texts, "No text holds a word")
         counter = TfidfVectorizer(**self.get_params() | {"max_features": None})
         rows = np.bincount(counter.fit_transform(sample).indices)
         terms = counter.get_feature_names_out()
         if self.analyzer == "word" and self.ngram_range[0] == 1:
             rows[(rows == 1) & [" " in term for term in terms]] = 0
+        rows[(rows == 1) & looks_like_identifier(pa.array(terms, pa.string()))] = 0
+        if not rows.any():
+            raise nothing_to_learn(texts, "No text holds a word")
         most = min(self.max_features or len(terms), _MOST_WEIGHTS // n_classes, np.count_nonzero(rows))
         return terms[np.sort(np.argsort(-rows, kind="stable")[:most])].tolist()

@@ -14,6 +14,7 @@ from lstm_lab.support.messages import announce
 from lstm_lab.text.tokenizer import RESERVED_TOKENS, Tokenizer
 
 _NUMBER = re.compile(r"-?\d*\.\d+(e.\d+)?")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _FORM = "Each line should hold a word and its numbers, with spaces between them, in UTF-8."
 
 
@@ -55,8 +56,15 @@ def _entries(path: Path) -> Iterator[tuple[int, str, list[str]]]:
     """Each line's number, word and unparsed numbers. The first line of numbers fixes the width."""
     width = 0
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as lines:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(
+            path, "rt", encoding="utf-8-sig", errors="surrogateescape"
+        ) as lines:
             for number, line in enumerate(lines, start=1):
+                if not line.isascii() and _UNDECODED.search(line):
+                    raise DataError(
+                        f"Line {number:,} of {path} is not UTF-8 text. Mend it, unzip the file, "
+                        "or export a binary model as text."
+                    )
                 fields = line.replace("\t", " ").rstrip(" \n").split(" ")
                 is_header = not width and len(fields) == 2 and all(map(str.isdecimal, fields))
                 if is_header or fields == [""]:
@@ -72,8 +80,6 @@ def _entries(path: Path) -> Iterator[tuple[int, str, list[str]]]:
                         f"Line {number:,} of {path} has {len(fields) - 1} numbers, not {width}. {_FORM}"
                     )
                 yield number, " ".join(fields[:-width]), fields[-width:]  # a few GloVe words hold spaces
-    except UnicodeDecodeError as error:
-        raise DataError(f"{path} is not UTF-8 text. Unzip it, or export a binary model as text.") from error
     except (OSError, EOFError, zlib.error) as error:
         raise DataError(
             f"Cannot read word vectors from {path}: {getattr(error, 'strerror', None) or error}. "

@@ -89,3 +89,11 @@ def test_running_the_cell_again_sees_edits_but_not_later_variables():
     _, namespace = started()
     namespace |= {"accuracy": 0.9, "epochs": 2}
     assert start("03_grid", namespace).folder.name == "03_grid--epochs=2"
+
+
+def test_parameters_count_though_the_cell_below_them_ran_first(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"In": ["", 'notebook = start("07", globals())']}
+    default = start("07", namespace).folder
+    namespace["In"].append('dataset = "mine.csv"\nsize = "quick"')
+    assert start("07", namespace | {"dataset": "mine.csv", "size": "quick"}).folder != default

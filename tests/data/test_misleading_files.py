@@ -71,8 +71,31 @@ def test_a_header_may_recur_below(file, content, label, rows):
 
 
 def test_a_guessed_header_is_announced(file):
-    assert "Took line 1 for the header: 'Thanks', 'other'" in repr(read(file("Thanks,other\n" + TICKETS)))
+    assert "Took line 1 for the header: 'Anfrage', 'Team'" in repr(read(file("Anfrage,Team\n" + TICKETS)))
     assert "Took" not in repr(read(file("text,label\n" + TICKETS)))
+
+
+def test_a_short_first_row_is_not_taken_for_a_header(file):
+    with pytest.raises(DataError, match=r"Line 1 .* a header or a row"):
+        read(file("Thanks,other\n" + TICKETS))
+    assert read(file("Thanks,billing\n" + TICKETS)).reading.rows == 9
+    assert read(file("anfrage,team\n" + TICKETS), text="anfrage").reading.rows == 8
+    assert read(file("anfrage,team\n" + TICKETS * 30)).reading.rows == 240
+
+
+@pytest.mark.parametrize("layout", ["{text},{label}\n", "{label},{text}\n"])
+def test_a_comma_in_every_text_is_not_one_more_column(file, layout):
+    rows = [
+        (f"Parcel {'abcdefgh'[n]} is here, and it {'ijklmnop'[n]} looks fine", "ab"[n % 2]) for n in range(8)
+    ]
+    with pytest.raises(DataError, match=r"Line 1 .* 3 fields, not 2"):
+        read(file("".join(layout.format(text=text, label=label) for text, label in rows)))
+
+
+@pytest.mark.parametrize("middle", [[], ["invoice is wrong"]])
+def test_two_stray_quotes_in_one_column_are_refused(file, middle):
+    with pytest.raises(DataError, match=r"Lines 2 to . .* remove those quotes"):
+        texts_of(file("\n".join(["text", '"parcel is late', *middle, 'he said no"', "app crash"])))
 
 
 def test_a_made_up_name_yields_to_the_evident_text(file):
@@ -108,7 +131,7 @@ def test_json_of_the_wrong_shape_is_refused(file):
     frame = pd.DataFrame({"text": ["one thing", "another"], "label": [["a", "b"], ["a"]]})
     with pytest.raises(DataError, match='orient="records"'):
         read(file(frame.to_json(), "a.json"))
-    with pytest.raises(DataError, match=r"line 1 .* one label"):
+    with pytest.raises(DataError, match=r"Line 1 .* several labels"):
         read(file(frame.to_json(orient="records", lines=True), "a.jsonl"))
 
 

@@ -99,3 +99,15 @@ def test_named_data_takes_no_file_options():
         load("imdb", text="body")
     with pytest.raises(DataError, match="No file or data set"):
         load("absent.csv")
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("added", [1, 50])
+def test_no_more_rows_change_sides_than_were_added(added, seed):
+    def sides(frame):
+        return {text: split for split, part in load(frame, seed=seed).splits.items() for text in part["text"]}
+
+    labels = ("ham", "ham", "ham", "spam", "eggs")
+    before = sides(rows("old", 2000, labels))
+    after = sides(pd.concat([rows("new", added, labels), rows("old", 2000, labels)[::-1]]))
+    assert sum(after[text] != split for text, split in before.items()) <= added + 1

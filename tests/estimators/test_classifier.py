@@ -158,7 +158,9 @@ def test_calibration_tames_an_overfitted_model_and_keeps_its_answers(reviews):
 
     settings = {"units": 32, "epochs": 1, "batch_size": 1, "learning_rate": 0.2}
     raw, calibrated = (
-        small(**PLAIN | settings, calibrate=flag).fit(*noisy(60, 0), validation_data=noisy(500, 1))
+        small(**PLAIN | settings, class_weight="sqrt", calibrate=flag).fit(
+            *noisy(60, 0), validation_data=noisy(500, 1)
+        )
         for flag in (False, True)
     )
     texts, labels = noisy(1000, 2)

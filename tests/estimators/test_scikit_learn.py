@@ -125,3 +125,19 @@ def test_class_weights_may_be_a_dict_which_is_saved(kind, tmp_path):
 def test_quantities_are_not_classes(kind):
     with pytest.raises(DataError, match=r"continuous.*make them strings"):
         kind().fit(SAME[:60], np.linspace(0, 1, 60))
+
+
+@each_kind
+def test_sample_weights_are_relative(kind, reviews):
+    texts, labels = reviews(60)
+    light, heavy = (
+        plain(kind).fit(texts, labels, sample_weight=scale * (1 + np.arange(60) % 3))
+        for scale in (1 / 64, 64)
+    )
+    np.testing.assert_allclose(light.predict_proba(texts), heavy.predict_proba(texts), atol=1e-5)
+
+
+def test_dates_may_be_the_keys_of_saved_class_weights(tmp_path):
+    days = np.array(["2020-01-01", "2020-01-02"], "datetime64[D]")
+    plain(BaselineClassifier, class_weight={days[1]: 9}).fit(SAME, days[[0] * 90 + [1] * 10]).save(tmp_path)
+    assert load_model(tmp_path).predict_proba(SAME[:1])[0, 1] == pytest.approx(0.5, abs=0.03)

@@ -104,3 +104,19 @@ def test_a_run_that_holds_a_model_of_format_2_answers_as_it_did():
     np.testing.assert_allclose(
         run.model.predict_proba(expected["texts"]), expected["probabilities"], atol=1e-5
     )
+
+
+def test_a_run_of_format_2_opens_with_its_network_alone():
+    [folder] = Path(__file__).with_name("format_2").glob("*/")
+    run = load_run(folder)
+    assert (run.name, run.blend.network, len(run.history)) == ("blend", "LSTM", 3)
+    assert run.alone("alone").accuracy("test") == (run.predictions["test"].eval("alone == label")).mean()
+    assert list(run.model.predict(["a great kettle", "a dull cat"])) == ["happy", "glum"]
+
+
+def test_a_blend_in_a_comparison_has_a_row_for_its_network_alone(corpus):
+    models = {"both": small_network(ngram_shortcut=True), "plain": small_network(ngram_shortcut=False)}
+    runs = compare(corpus, models, store=False)
+    accuracies = runs.table()["test_accuracy"]
+    assert accuracies["both: LSTM alone"] == accuracies["plain"]
+    assert '"both" is a blend' in repr(runs.verdict())

@@ -10,6 +10,7 @@ from toy_models import Guesser, fits, results, wait_until
 from lstm_lab.errors import LabError, StorageError
 from lstm_lab.experiments import clear_runs, compare, grid, list_runs, load_run, trial
 from lstm_lab.experiments.store import Store
+from lstm_lab.experiments.trial import FORMAT
 
 
 def contents(folder):
@@ -36,6 +37,17 @@ def test_reuse_needs_the_same_settings_seed_data_and_code(corpus, monkeypatch):
     assert not reused(replace(corpus, test=corpus.test[1:]))
     monkeypatch.setitem(trial.code_identity(), "keras", "99")
     assert not reused()
+
+
+def test_an_edited_corpus_gets_runs_of_its_own(corpus):
+    edited = replace(corpus)
+    first = compare(edited, {"a": Guesser()})
+    labels = edited.train["label"].tolist()
+    edited.train["label"] = labels[1:] + labels[:1]
+    second = compare(edited, {"a": Guesser()})["a"]
+    assert not second.reused
+    assert second.folder != first["a"].folder == compare(corpus, {"a": Guesser()})["a"].folder
+    assert first.corpus.train["label"].tolist() == labels
 
 
 def test_a_reused_estimator_is_fitted_only_when_asked_for(corpus, log):
@@ -106,7 +118,7 @@ def test_a_damaged_run_is_trained_again(corpus, capsys, name, damage):
 
 def test_a_newer_format_is_refused_and_left_alone(corpus):
     folder = compare(corpus, {"a": Guesser()})["a"].folder
-    (folder / "run.json").write_text(json.dumps({"format": 2}))
+    (folder / "run.json").write_text(json.dumps({"format": FORMAT + 1}))
     with pytest.raises(StorageError, match="Upgrade"):
         load_run(folder)
     assert clear_runs() == 0

@@ -17,6 +17,7 @@ from lstm_lab.data import Corpus
 from lstm_lab.errors import SettingError
 from lstm_lab.experiments import compare, grid
 from lstm_lab.reporting import plot
+from lstm_lab.text import Tokenizer
 
 # Drawing any of these as mathematics would raise.
 DATASET, MODEL, LABELS = r"notes $\oops$", r"_model $\oops$", [r"$\oops$", "_b", "c"]
@@ -152,3 +153,10 @@ def test_the_length_curve_counts_every_tied_text():
     figure = plot.lengths(Corpus("ties", rows, rows[:0], rows[:0]), max_length=300)
     assert figure.axes[1].lines[0].get_ydata()[-2:].tolist() == [0.5, 1]
     assert figure.axes[1].get_xlim()[1] < 5
+
+
+def test_lengths_are_counted_in_the_tokens_that_are_cut():
+    rows = pd.DataFrame({"text": [f"w{n} , fine ." for n in range(10)], "label": [0, 1] * 5})
+    corpus = Corpus("marks", rows, rows[:0], rows[:0])
+    for vectorizer, median in [(Tokenizer(), 4), (Tokenizer(strip_punctuation=True), 2)]:
+        assert f"median {median} tokens" in plot.lengths(corpus, vectorizer=vectorizer).axes[0].get_title()

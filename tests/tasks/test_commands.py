@@ -182,3 +182,10 @@ assert not {"tensorflow", "keras"} & sys.modules.keys()
     done = subprocess.run(command, input=b"a dreadful plot\nthe cast was superb\n", capture_output=True)
     assert done.returncode == 0, done.stderr
     assert b"a dreadful plot,$x_1$," in done.stdout
+
+
+def test_a_setting_may_be_a_dict(capsys, tmp_path):
+    arguments = ["--text", "2", "--label", "3", "--model", "baseline", "--out", str(tmp_path / "model")]
+    weights = dict(zip(LABELS, [1, 2, 3], strict=True))
+    printed(capsys, "train", "rows.csv", *arguments, "-p", "class_weight", repr(weights))
+    assert lab.load_model(tmp_path / "model").class_weight == weights

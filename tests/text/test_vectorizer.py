@@ -1,4 +1,5 @@
 import pickle
+import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from lstm_lab import Vectorizer
 from lstm_lab.errors import DataError, SettingError
+from lstm_lab.support.normal_forms import normalized
 from lstm_lab.text import UNKNOWN, as_texts, strings, tokenizer
 
 
@@ -18,6 +20,8 @@ from lstm_lab.text import UNKNOWN, as_texts, strings, tokenizer
         ({}, "good<br />bad a\u00a0b red\u2028fox wait\x85what", "good bad a b red fox wait what"),
         ({"strip_tags": False, "strip_punctuation": True}, "a<BR>b <i>c</i>", "a b i c i"),
         ({}, '<a href="x">link</a> if a <b and c> d', "link if a < b and c > d"),
+        ({}, "<NullPointerException> in List<String><P>", "< nullpointerexception > in list < string >"),
+        ({"edition": 1}, "List<String> x", "list x"),
         ({}, "Fish &amp; chips, 2!😀", "fish & chips , 2 ! 😀"),
         ({}, "see https://example.org/a?b=1 or WWW.example.org, awww.nice", "see or awww . nice"),
         ({"strip_urls": False, "strip_punctuation": True}, "http://a.b", "http a b"),
@@ -116,3 +120,16 @@ def test_mistakes_name_their_cause():
         Vectorizer().encode(["a"])
     with pytest.raises(SettingError, match="does not fit"):
         Vectorizer().fit(["a"]).encode(["a a a"]).padded(2)
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFKC"])
+def test_a_long_run_of_marks_reaches_the_slow_sort_already_in_order(form, monkeypatch):
+    marks = np.random.default_rng(0).choice(
+        list("\u0301\u0323\u0344\u0651\u0f73\uff9e"[: 5 + (form == "NFKC")]), 3000
+    )
+    text, handed, normalize = f"a{''.join(marks)} é", [], unicodedata.normalize
+    expected = normalize(form, text)
+    monkeypatch.setattr(unicodedata, "normalize", lambda *given: handed.append(given[1]) or normalize(*given))
+    assert normalized(text, form) == expected
+    ranks = [*map(unicodedata.combining, handed[-1][1:-2])]
+    assert ranks == sorted(ranks)

@@ -82,6 +82,7 @@ def test_each_form_of_file_gives_the_same_vectors(name, content, vectorizer, tmp
         (b"the 1 2\nfilm 1 nan\n", "Line 2 .* no word vector"),
         (b"the 0,5 0,1\n", "Line 1 .* no word vector"),
         (b"1 2\nthe \x00\x00\x80\xbf\x00\x00\x80\xbf", "binary model"),
+        (b"the 1 2\nfilm 1 2\ncaf\xe9 1 2\n", "Line 3 .* not UTF-8"),
         (b"the,1,2\n", "no numbers after a space"),
         (b"chat 1 2\n", "no word of the texts"),
     ],

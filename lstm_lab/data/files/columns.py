@@ -35,6 +35,7 @@ class Profile:
     position: int
     name: str
     values: pd.Series
+    is_container: bool = False  # it held lists or objects
 
     @cached_property
     def filled(self) -> pd.Series:
@@ -109,8 +110,15 @@ def choose_text(table: Table, free: list[Profile], trained_on: TrainedOn) -> lis
     """The evident text columns among those that have no other part to play."""
     if not free:
         raise DataError(f"{table.name} has no column left for the text. Check --label and --group.")
+    if table.doubt:
+        raise table.doubt
+    if not (plain := [each for each in free if not each.is_container]):
+        raise DataError(
+            f"{table.name} has lists or objects where its texts should be. Give each row one string."
+        )
     if len(table.names) == 1:
         return [0]
+    free = plain
     worded = [each for each in free if each.could_be_text]
     prose = [each for each in worded if not each.is_few_words]
     preferred = _preferred(table, trained_on, "text", free if table.header else prose)

@@ -1,5 +1,6 @@
 """CSV, TSV and their kin, and files of one text a line."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from functools import partial
@@ -8,8 +9,8 @@ from operator import not_
 from typing import Any, NamedTuple
 
 from lstm_lab.data.files import limits
+from lstm_lab.data.files.decoding import LINE_END
 from lstm_lab.data.files.dialects import (
-    LINE_END,
     SEPARATORS,
     Dialect,
     Lines,
@@ -17,22 +18,23 @@ from lstm_lab.data.files.dialects import (
     fit_of,
     swallowed_rows,
 )
+from lstm_lab.data.files.formulas import count_changes, unguarded
 from lstm_lab.data.files.header import Header, find_header, has_coded_column, numbered_names
 from lstm_lab.data.files.names import TEXT_NAMES
-from lstm_lab.data.files.table import Record, Table, chunked
+from lstm_lab.data.files.table import Chunk, Record, Table, chunked
 from lstm_lab.data.files.values import counted, folded
 from lstm_lab.errors import DataError
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _CONSISTENT = 0.9
-_MOST_LINES_OF_A_LONE_CELL = 20
+_MOST_LINES_OF_A_LONE_CELL, _MOST_STRAY_PAIRS = 20, 2
 
 
 def delimited_table(name: str, lines: Lines, suffix: str, wanted: Set[str], labelled: bool) -> Table:
     """Without `labelled`, a file that is not evidently a table is one text a line, commas and all."""
     dialect = find_dialect(lines)
     sample = dialect.sample(lines())
-    header = find_header(sample, wanted)
+    header = find_header(name, sample, wanted)
     fit = fit_of(sample)
     promised = suffix in _TABLE_SUFFIXES
     if header and len(header.cells) > 1 and header.named and (promised or fit.share >= 0.5):
@@ -50,7 +52,7 @@ def delimited_table(name: str, lines: Lines, suffix: str, wanted: Set[str], labe
     if not is_table or (header and len(header.cells) == 1):
         return _single_column(name, lines, promised, wanted)
 
-    names = header.cells if header else numbered_names(fit.width)
+    names = [*unguarded(header.cells)] if header else numbered_names(fit.width)
     # Some programs end every row but the header with a separator.
     surplus = [cells[len(names) :] for _, cells in sample if len(cells) == fit.width]
     widest = len(names) if any(map(any, surplus)) else max(fit.width, len(names))
@@ -68,12 +70,52 @@ def delimited_table(name: str, lines: Lines, suffix: str, wanted: Set[str], labe
         name,
         "delimited text",
         names,
-        lambda: chunked(_without_blank_end(records(), lambda cells: not any(cells), len(names))),
+        lambda: _unguarded(_without_blank_end(records(), lambda cells: not any(cells), len(names)), notes),
         header=header is not None,
         separator=dialect.separator,
         unit="line",
+        doubt=None if header else _torn_texts(name, dialect, lines),
         notes=notes,
     )
+
+
+def _unguarded(records: Iterable[Record], notes: list[str]) -> Iterator[Chunk]:
+    changed = 0
+    for chunk in chunked(records):
+        plain = [*map(unguarded, chunk.columns)]
+        changed += sum(map(count_changes, chunk.columns, plain))
+        yield Chunk(chunk.numbers, plain)
+    note = f"Took off the apostrophe that kept a spreadsheet from running {counted(changed, 'cell')}."
+    if changed and note not in notes:
+        notes.append(note)
+
+
+def _torn_texts(name: str, dialect: Dialect, lines: Lines) -> DataError | None:
+    """Without a header, an unquoted separator in every text looks like one more column."""
+    sample = Dialect(dialect.separator, "none").sample(lines())
+    columns = list(zip(*(cells for _, cells in sample), strict=False))
+
+    def mostly(cells: Sequence[str], pattern: str) -> bool:
+        return sum(bool(re.match(pattern, cell)) for cell in cells) >= 0.8 * len(cells)
+
+    def is_coded(cells: Sequence[str]) -> bool:
+        return has_coded_column([(0, [cell]) for cell in cells])
+
+    spaced = [mostly(cells, r" +[^\s\"']") for cells in columns]
+    for at in range(1, len(columns) if len(columns) > 2 and dialect.separator != "\t" else 0):
+        # Where every separator has a space after it, the space says nothing.
+        alone = not all(spaced[1:]) or not is_coded(columns[at])
+        if (
+            spaced[at]
+            and alone
+            and not is_coded(columns[at - 1])
+            and not mostly(columns[at - 1], r"\s*[\"']|\s*\S*\d\S*$")
+        ):
+            error = _too_wide(name, sample[0][0], len(columns), len(columns) - 1, dialect)
+            return DataError(
+                f"{error} If these really are {len(columns)} columns, name the text's with --text."
+            )
+    return None
 
 
 def _records(
@@ -139,7 +181,7 @@ class _Spans(NamedTuple):
 
 
 def _spanning_rows(dialect: Dialect, lines: Lines) -> _Spans | None:
-    if not any('"' in line for line in lines()):
+    if not any(dialect.quote in line for line in lines()):
         return None
     found = (row for row in dialect.parse(lines()) if LINE_END.search("".join(row[1] or [])))
     number, cells = next(found, (0, None))
@@ -167,11 +209,8 @@ def _single_column(name: str, lines: Lines, promised: bool, wanted: Set[str]) ->
     dialect = Dialect(",")
     quoted = promised and all(cells is not None and len(cells) <= 1 for _, cells in dialect.parse(lines()))
     spans = _spanning_rows(dialect, lines) if quoted else None
-    # One column gives no widths to go by. A lone cell that is huge, or ends in an inch mark, is suspect.
-    if spans and spans.rows == 1:
-        inches = spans.cells[0][-1].isdigit()
-        if inches or spans.last - spans.first >= _MOST_LINES_OF_A_LONE_CELL:
-            raise _stray_quotes(name, spans.first, spans.last)
+    if spans and _may_be_stray(spans, lines):
+        raise _stray_quotes(name, spans.first, spans.last)
 
     def rows() -> Iterator[Record]:
         if quoted:
@@ -179,7 +218,7 @@ def _single_column(name: str, lines: Lines, promised: bool, wanted: Set[str]) ->
         stripped = (line.rstrip("\r\n") for line in lines())
         return ((number, [line] if line else []) for number, line in enumerate(stripped, start=1))
 
-    header = find_header(list(islice((row for row in rows() if row[1]), 2)), wanted)
+    header = find_header(name, list(islice((row for row in rows() if row[1]), 2)), wanted)
     # In a plain list, a first line such as "review" is a text like any other.
     headings = set(wanted).union(*TEXT_NAMES) if promised else {"text", *wanted}
     if header and folded(header.cells[0]) not in headings:
@@ -194,6 +233,21 @@ def _single_column(name: str, lines: Lines, promised: bool, wanted: Set[str]) ->
         unit="line",
         notes=[_spanning_note(spans)] if spans else [],
     )
+
+
+def _may_be_stray(spans: _Spans, lines: Lines) -> bool:
+    """One column gives no widths to go by. A program that quotes leaves other traces than two lone quotes."""
+    cell, length = spans.cells[0], spans.last - spans.first + 1
+    if spans.rows == 1 and (cell[-1].isdigit() or length > _MOST_LINES_OF_A_LONE_CELL):  # as in 15"
+        return True
+    quotes = sum(line.count('"') for line in lines())
+    if (
+        quotes > 2 * spans.rows
+        or spans.rows > _MOST_STRAY_PAIRS
+        or "" in map(str.strip, LINE_END.split(cell))
+    ):
+        return False
+    return length > 2 or "," not in cell
 
 
 def _without_blank_end(

@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 from lstm_lab.data.files import limits
+from lstm_lab.data.files.decoding import LINE_END
 from lstm_lab.data.files.header import SAMPLE_ROWS
 from lstm_lab.data.files.names import KNOWN_NAMES
 from lstm_lab.data.files.table import Record
@@ -21,8 +22,11 @@ _QUOTINGS: dict[str, dict[str, Any]] = {
     "none": {"quoting": csv.QUOTE_NONE},
     "backslash": {"escapechar": "\\"},
 }
+_SINGLE_QUOTINGS: dict[str, dict[str, Any]] = {
+    "single": {"quotechar": "'", "skipinitialspace": True},
+    "single, backslash": {"quotechar": "'", "skipinitialspace": True, "escapechar": "\\"},
+}
 _SAMPLE_CHARACTERS = 2_000_000
-LINE_END = re.compile(r"\r\n?|\n")
 
 Lines = Callable[[], Iterator[str]]
 
@@ -32,10 +36,16 @@ class Dialect:
     separator: str
     quoting: str = "usual"
 
+    @property
+    def quote(self) -> str:
+        return "'" if self.quoting in _SINGLE_QUOTINGS else '"'
+
     def reader(self, lines: Iterable[str]) -> Any:
         # The limit is the process's own. It is wide enough for over-long texts to get their own message.
         csv.field_size_limit(max(csv.field_size_limit(), 16 * limits.TEXT_CHARACTERS))
-        return csv.reader(lines, delimiter=self.separator, strict=True, **_QUOTINGS[self.quoting])
+        return csv.reader(
+            lines, delimiter=self.separator, strict=True, **(_QUOTINGS | _SINGLE_QUOTINGS)[self.quoting]
+        )
 
     def parse(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str] | None]]:
         """Each row with the line it starts on; None stands for a row whose quotes are broken."""
@@ -80,6 +90,8 @@ def find_dialect(lines: Lines) -> Dialect:
     dialects = [Dialect(separator, quoting) for separator in SEPARATORS for quoting in _QUOTINGS]
     samples = {dialect: dialect.sample(first) for dialect in dialects}
     fits = {dialect: fit_of(sample) for dialect, sample in samples.items()}
+    if single := _single_quoted(first, fits):
+        return single
     if _is_one_quoted_column(first):
         return Dialect(",")
     # A quoting that breaks on most rows must not win by the few that are left.
@@ -101,6 +113,28 @@ def find_dialect(lines: Lines) -> Dialect:
     if 2 * sum(any(map(_is_quoted, cells)) for _, cells in bare) > len(bare):
         quotings.remove("none")  # quotes on most rows are meant
     return _best_quoting([Dialect(best.separator, quoting) for quoting in quotings], lines, fits[best].width)
+
+
+def _single_quoted(first: list[str], fits: dict[Dialect, Fit]) -> Dialect | None:
+    """Texts are full of apostrophes, so these must enclose whole cells, and leave every sampled row even."""
+    for separator, quoting in product(SEPARATORS, _SINGLE_QUOTINGS):
+        mark = re.escape(separator)
+        opens, closes = re.compile(f"(?:^|{mark}) ?'(?![-=+@])"), re.compile(f"'(?:{mark}|[\r\n]*$)")
+        enclosing = sum(bool(opens.search(line) and closes.search(line)) for line in first)
+        if not enclosing:
+            continue
+        rows = [cells for _, cells in Dialect(separator, quoting).parse(first)]
+        broken = None in (
+            rows if len(first) < 5 * SAMPLE_ROWS else rows[:-1]
+        )  # the sample may end inside a row
+        fit, usual = (
+            fit_of(Dialect(separator, quoting).sample(first)),
+            max(each.share for each in fits.values()),
+        )
+        needed = fits[Dialect(separator)].share < 1 and (usual < 1 or fit.unspaced) and enclosing > 1
+        if not broken and fit.share == 1 and (needed or 2 * enclosing > len(rows)):
+            return Dialect(separator, quoting)
+    return None
 
 
 def _best_quoting(dialects: list[Dialect], lines: Lines, width: int) -> Dialect:

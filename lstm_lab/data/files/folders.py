@@ -1,64 +1,77 @@
 """Folders of one file a text, and folders that hold a data set's splits."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from lstm_lab.data.files import limits
-from lstm_lab.data.files.table import Record, Table, chunked, encoding_of, lines_of
+from lstm_lab.data.files.decoding import encoding_of, lines_of
+from lstm_lab.data.files.packed import Place, entries
+from lstm_lab.data.files.table import Record, Table, chunked
 from lstm_lab.data.files.values import cell_text, counted, listing
 from lstm_lab.errors import DataError
 
-_SPLIT_NAMES = {
-    "train": ("train", "training"),
-    "validation": ("validation", "val", "valid", "dev"),
-    "test": ("test", "testing"),
-}
-_SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
+_SPLIT_NAMES = {"train": "train|training", "validation": "validation|val|valid|dev", "test": "test|testing"}
 _UNLABELLED_FOLDERS = ("unsup", "unlabeled", "unlabelled")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
+_TABLE = re.compile(r".*\.(csv|tsv|jsonl|ndjson|parquet|xlsx|arff)(\.gz)?", re.IGNORECASE)
+_SHARD = r"(?:\w+-)?(?:{})-\d+-of-(\d+)[-.].*"  # as Hugging Face names them
+_MOST_NESTED_FOLDERS = 50
 
 
-def split_paths(folder: Path) -> dict[str, Path]:
-    """The train, validation and test files or folders in a folder; empty unless it has a train."""
-    entries = _entries(folder) if folder.is_dir() else []
-    found = {
-        split: [entry for entry in entries if entry.stem.lower() in names and _can_be_split(entry)]
-        for split, names in _SPLIT_NAMES.items()
-    }
+def split_places(folder: Place) -> dict[str, list[Place]]:
+    """The files or folder of each split, in a folder or its `data`; empty unless it has a train."""
+    inside = {entry.name: entry for entry in entries(folder)} if folder.is_dir() else {}
+    found = {split: _parts_of(folder, list(inside.values()), names) for split, names in _SPLIT_NAMES.items()}
     if not found["train"]:
-        return {}
-    for split, paths in found.items():
-        if len(paths) > 1:
-            names = listing(path.name for path in paths)
-            raise DataError(f"{folder} has more than one {split} split: {names}. Name the files to use.")
-    return {split: paths[0] for split, paths in found.items() if paths}
+        return split_places(inside["data"]) if "data" in inside else {}
+    return {split: parts for split, parts in found.items() if parts}
 
 
-def folder_table(folder: Path, encoding: str | None, labelled: bool) -> Table:
+def _parts_of(folder: Place, inside: list[Place], names: str) -> list[Place]:
+    shards = [
+        found for each in inside if (found := re.fullmatch(_SHARD.format(names), each.name, re.IGNORECASE))
+    ]
+    whole = [
+        each for each in inside if re.fullmatch(rf"({names})(\.[^.]+)?(\.gz)?", each.name, re.IGNORECASE)
+    ]
+    whole = [each for each in whole if each.is_file() or _holds_a_split(each)]
+    if len(whole) + bool(shards) > 1:
+        listed = listing([*(each.name for each in whole), *(shard[0] for shard in shards)])
+        raise DataError(f"{folder} has one split more than once: {listed}. Name the files to use.")
+    if shards and len(shards) != int(shards[0][1]):
+        raise DataError(
+            f"{folder} has {len(shards)} of the shards like {shards[0][0]}. Fetch all, or name one."
+        )
+    if whole and whole[0].is_dir() and (tables := [each for each in entries(whole[0]) if _is_table(each)]):
+        return tables
+    return whole or [folder / shard[0] for shard in shards]
+
+
+def folder_table(folder: Place, encoding: str | None, labelled: bool) -> Table:
     """A row for each file. With `labelled`, the folder right below `folder` that it lies in is its label."""
-    files, notes = list(_files(folder)), []
+    files, notes = dict(_files(folder)), []
+    how = "Name one of its files" if isinstance(folder, Path) else "Name one of its files with --sheet"
     if labelled:
-        loose = [file for file in files if file.parent == folder]
-        files = [file for file in files if file.parent != folder]
+        loose = [parts[0] for parts in files if len(parts) == 1]
+        files = {parts: file for parts, file in files.items() if len(parts) > 1}
         if loose and not files:
             raise DataError(
-                f"{folder} has no folder for each class, and no train file. Name one of its files."
+                f"{folder} has no folder for each class, and no train file. {how}: {listing(loose)}."
             )
         if loose:
-            skipped = listing((file.name for file in loose), most=3)
-            notes.append(f"Skipped {counted(len(loose), 'file')} outside the class folders: {skipped}.")
-        limits.check_training_size(str(folder), sum(file.stat().st_size for file in files))
-    if table := next((file for file in files if file.suffix.lower() in _TABLE_SUFFIXES), None):
-        raise DataError(
-            f"{table} is a table, but a folder is read as one text a file. Name the table itself."
-        )
+            notes.append(
+                f"Skipped {counted(len(loose), 'file')} outside the class folders: {listing(loose, most=3)}."
+            )
+        sizes = (file.stat().st_size for file in files.values() if isinstance(file, Path))
+        limits.check_training_size(str(folder), sum(sizes))
+    if table := next(filter(_is_table, files.values()), None):
+        raise DataError(f"{table} is a table, but a folder is read as one text a file. {how}.")
 
     def records() -> Iterator[Record]:
-        for number, file in enumerate(files, start=1):
+        for number, (parts, file) in enumerate(files.items(), start=1):
             text = "".join(lines_of(file, str(file), encoding or encoding_of(file, str(file))))
-            place = file.relative_to(folder)
-            label = "" if place.parts[0].lower() in _UNLABELLED_FOLDERS else place.parts[0]
-            yield number, [cell_text(place.as_posix()), text, *[label] * labelled]
+            label = "" if parts[0].lower() in _UNLABELLED_FOLDERS else parts[0]
+            yield number, [cell_text("/".join(parts)), text, *[label] * labelled]
 
     names = ["file", "text", *["label"] * labelled]
     return Table(
@@ -66,16 +79,20 @@ def folder_table(folder: Path, encoding: str | None, labelled: bool) -> Table:
     )
 
 
-def _can_be_split(entry: Path) -> bool:
+def _holds_a_split(folder: Place) -> bool:
     # A folder called train with only texts in it is a class, as beside bus and plane.
-    return entry.is_file() or any(inner.is_dir() for inner in _entries(entry))
+    return any(inner.is_dir() or _is_table(inner) for inner in entries(folder))
 
 
-def _entries(folder: Path) -> list[Path]:
-    entries = sorted(folder.iterdir(), key=lambda entry: entry.name)
-    return [entry for entry in entries if entry.name[0] != "." and entry.name.lower() not in _SYSTEM_FILES]
+def _is_table(entry: Place) -> bool:
+    return bool(_TABLE.fullmatch(entry.name))
 
 
-def _files(folder: Path) -> Iterator[Path]:
-    for entry in _entries(folder):
-        yield from _files(entry) if entry.is_dir() else [entry]
+def _files(folder: Place, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Place]]:
+    if len(above) > _MOST_NESTED_FOLDERS:
+        raise DataError(
+            f"{folder} lies more than {_MOST_NESTED_FOLDERS} folders deep. Look for a looping link."
+        )
+    for entry in entries(folder):
+        parts = (*above, entry.name)
+        yield from _files(entry, parts) if entry.is_dir() else [(parts, entry)]

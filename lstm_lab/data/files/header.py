@@ -6,14 +6,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import median_high
 
-from lstm_lab.data.files.names import KNOWN_NAMES
+from lstm_lab.data.files.names import KNOWN_NAMES, LABEL_NAMES, TEXT_NAMES, words_of
 from lstm_lab.data.files.table import Record
 from lstm_lab.data.files.values import NUMBER, counted, folded, listing
+from lstm_lab.errors import DataError
 
 SAMPLE_ROWS = 1000
 _MOST_TITLE_ROWS = 20
+_ROWS_THAT_SHOW_EVERY_CLASS = 200  # if none of them is alone in its class
 _NAMED = 3  # the vote of a usual or a requested column name
 _ENOUGH = 2
+_SURVEY_COLUMNS = ("startdate", "enddate", "recordeddate", "responseid")
 _NAME_LIKE = re.compile(r"[^\d].{0,39}(?<![.!。\uff01])")
 
 
@@ -39,9 +42,12 @@ class _Column:
         self.prose = not self.numeric and lengths[len(lengths) // 2] >= 12
 
 
-def find_header(sample: Sequence[Record], wanted: Collection[str]) -> Header | None:
+def find_header(name: str, sample: Sequence[Record], wanted: Collection[str]) -> Header | None:
     """The header among the first filled rows. `wanted` are folded names that the caller is looking for."""
     rows = [[folded(cell[:200]) for cell in cells] for _, cells in sample]
+    if (echoes := _echoes(sample, rows)) is not None:
+        skipped = f"Skipped {counted(echoes, 'more line')} of headings below the header."
+        return Header(sample[echoes][0], list(sample[0][1]), True, [skipped])
     usual_width = median_high([*map(len, rows)] or [0])
     best: tuple[int, int, int] | None = None
     data_rows = 0
@@ -73,12 +79,57 @@ def find_header(sample: Sequence[Record], wanted: Collection[str]) -> Header | N
         if other != rows[position]
         for cell, value in zip(rows[position], other, strict=False)
     )
+    repeated = rows[position] in rows[position + 1 :] and not recurs  # as in files that were glued together
+    if not repeated and _could_be_a_row(
+        cells, [row for _, row in sample[position + 1 :]], wanted, recurs, named
+    ):
+        raise DataError(
+            f"Line {number:,} of {name}, {listing(cells, most=4)}, could be a header or a row. If it is "
+            "the header, name a column with --text; if it is a row, put a header such as text,label above it."
+        )
     if recurs or not named:
         notes.append(
             f"Took line {number:,} for the header: {listing(cells, most=4)}. "
             "If it is data, put a header such as text,label above it."
         )
     return Header(number, list(cells), named, notes)
+
+
+def _echoes(sample: Sequence[Record], rows: list[list[str]]) -> int | None:
+    """How many lines below the first describe the columns again, as in Qualtrics's exports."""
+    if len(rows) > 2 and any(cell.startswith('{"importid"') for cell in rows[2]):
+        return 2
+    pairs = list(zip(*rows[:2], strict=False)) if len(rows) > 1 else []
+    return (
+        1
+        if any(
+            name != label and name == label.replace(" ", "") and name in _SURVEY_COLUMNS
+            for name, label in pairs
+        )
+        else None
+    )
+
+
+def _could_be_a_row(
+    cells: Sequence[str], below: list[Sequence[str]], wanted: Collection[str], recurs: bool, named: bool
+) -> bool:
+    """Whether a first row that passed for a header is as likely a short text with its label."""
+    plain = [folded(cell) for cell in cells]
+    if len(cells) != 2 or any(cell in wanted or cell in TEXT_NAMES[0] | LABEL_NAMES[0] for cell in plain):
+        return False
+    if named:
+        return recurs and not KNOWN_NAMES.issuperset(plain)
+    if any("_" in cell or not KNOWN_NAMES.isdisjoint(words_of(cell)[-1:]) for cell in cells):
+        return False
+    columns = [[row[at].strip() for row in below if at < len(row)] for at in range(2)]
+    labels = min(range(2), key=lambda at: (len(set(columns[at])), sum(map(len, columns[at]))))
+    if len(below) >= _ROWS_THAT_SHOW_EVERY_CLASS and 1 not in Counter(columns[labels]).values():
+        return False
+    return _style(cells[labels].strip()) in set(map(_style, columns[labels]))
+
+
+def _style(cell: str) -> tuple[bool, ...]:
+    return cell.islower(), cell.isupper(), cell.isascii(), any(map(str.isdigit, cell))
 
 
 def has_coded_column(sample: Sequence[Record]) -> bool:

@@ -16,9 +16,10 @@ from lstm_lab.data.files.columns import (
     locate,
     wanted_names,
 )
-from lstm_lab.data.files.labelled import split_sources
+from lstm_lab.data.files.nested import opened
+from lstm_lab.data.files.packed import Sheet, readable
 from lstm_lab.data.files.reading import form_of
-from lstm_lab.data.files.sources import Source, open_table, path_of, readable
+from lstm_lab.data.files.sources import Source, open_table, path_of, split_sources
 from lstm_lab.data.files.table import Chunk, Table
 from lstm_lab.data.files.texts import joined_texts, spelt
 from lstm_lab.data.files.values import counted, folded, listing
@@ -31,7 +32,7 @@ class Unlabelled:
 
     table: Table
     path: Path | None
-    text: list[int]
+    text: list[tuple[int, str]]  # each column's position and name; a dotted one comes after the table's own
     rows: int = 0
     without_text: int = 0
 
@@ -41,7 +42,11 @@ class Unlabelled:
     def __iter__(self) -> Iterator[Chunk]:
         with readable(self.table.name):
             for chunk in self.table.chunks():
-                columns = [spelt(chunk.columns[at]) for at in self.text]
+                own, dotted, _ = opened(self.table, chunk)
+                blank = [None] * len(chunk)
+                columns = [
+                    spelt(own[at] if at < len(own) else dotted.get(name, blank)) for at, name in self.text
+                ]
                 chunk.texts = joined_texts(self.table, chunk.numbers, columns).tolist()
                 yield chunk
 
@@ -52,7 +57,7 @@ class Unlabelled:
     def announcements(self) -> list[str]:
         """The choice of columns, and whatever was passed over."""
         table = self.table
-        choice = f"text from {listing(table.names[at] for at in self.text)}"
+        choice = f"text from {listing(name for _, name in self.text)}"
         lines = [
             f"Read {counted(self.rows, 'row')} of {table.name} ({form_of(table)}): {choice}.",
             *table.notes,
@@ -68,6 +73,7 @@ def open_unlabelled(
     *,
     text: Columns = None,
     encoding: str | None = None,
+    sheet: Sheet = None,
     trained_on: TrainedOn = None,
 ) -> Iterator[Unlabelled]:
     """Open a file, a folder, a DataFrame, a list or Series of texts, or "-" (standard input) for prediction.
@@ -80,30 +86,33 @@ def open_unlabelled(
     """
     if isinstance(source, list | pd.Series):
         source = pd.DataFrame({"text": list(source)})
-    if len(splits := split_sources(source)) > 1:
-        raise DataError(f"{source} holds a data set's splits. Name one, such as {[*splits.values()][-1]}.")
+    if len(splits := split_sources(source, sheet)) > 1:
+        raise DataError(f"{source} holds a data set's splits. Name one file, or for an archive pass --sheet.")
     with ExitStack() as cleanup:
-        with readable(source):
-            table = open_table(source, encoding, wanted_names(trained_on, text), False, cleanup)
-            positions = [locate(table, column, "--text") for column in as_list(text)]
-            positions = positions or _evident_text(table, trained_on)
-        opened = Unlabelled(table, path_of(source), positions)
+        with readable(splits["train"]):
+            table = open_table(splits["train"], encoding, wanted_names(trained_on, text), False, cleanup)
+            found = Unlabelled(table, path_of(source), _text_columns(table, text, trained_on))
         rows = without_text = 0
-        for chunk in opened:
+        for chunk in found:
             rows += len(chunk)
             without_text += sum(not each.strip() for each in chunk.texts)
         if not rows:
             raise DataError(f"{table.name} has no rows.")
-        yield replace(opened, rows=rows, without_text=without_text)
+        yield replace(found, rows=rows, without_text=without_text)
 
 
-def _evident_text(table: Table, trained_on: TrainedOn) -> list[int]:
+def _text_columns(table: Table, asked: Columns, trained_on: TrainedOn) -> list[tuple[int, str]]:
     first = next(table.chunks(), None)
     if first is None or not table.names:
         raise DataError(f"{table.name} has no rows.")
-    profiles = [Profile(at, table.names[at], spelt(column)) for at, column in enumerate(first.columns)]
-    positions = choose_text(table, profiles, trained_on)
-    trained = as_list((trained_on or {}).get("text"))
-    if len(trained) > 1 and [*map(folded, trained)] != [folded(table.names[at]) for at in positions]:
-        table.notes.append(f"The model was trained on {listing(trained)}; --text names the columns to read.")
-    return positions
+    own, dotted, containers = opened(table, first)
+    table = replace(table, names=[*table.names, *dotted])
+    if not (positions := [locate(table, column, "--text") for column in as_list(asked)]):
+        columns = enumerate(zip(table.names, [*own, *dotted.values()], strict=True))
+        profiles = [Profile(at, name, spelt(cells), name in containers) for at, (name, cells) in columns]
+        positions, trained = choose_text(table, profiles, trained_on), as_list((trained_on or {}).get("text"))
+        if len(trained) > 1 and [*map(folded, trained)] != [folded(table.names[at]) for at in positions]:
+            table.notes.append(
+                f"The model was trained on {listing(trained)}; --text names the columns to read."
+            )
+    return [(at, table.names[at]) for at in positions]

@@ -21,13 +21,14 @@ LABEL_NAMES = _tiers(
     "label labels étiquette etiqueta etichetta метка 标签 ラベル 라벨",
     "class target y klasse classe clase класс",
     "category sentiment intent topic emotion polarity section tag spam "
+    "cats accept annotations.result.value.choices "  # of spaCy, Prodigy and Label Studio
     "kategorie catégorie categoria categoría категория 类别 分类 カテゴリ",
     "rating stars score",
 )
 # Words in the names of columns that describe a row, and are neither its text nor its class.
-[BOOKKEEPING] = _tiers("id uuid index unnamed date time timestamp url file split fold")
-# "spam" is more often a label than a column's name.
-KNOWN_NAMES = frozenset().union(*TEXT_NAMES, *LABEL_NAMES, ["id"]) - {"spam"}
+[BOOKKEEPING] = _tiers("id uuid index unnamed date time timestamp url file split fold predictions drafts")
+# The last three are more often a label than a column's name.
+KNOWN_NAMES = frozenset().union(*TEXT_NAMES, *LABEL_NAMES, ["id"]) - {"spam", "cats", "accept"}
 
 
 def words_of(name: str) -> list[str]:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from lstm_lab.data.files.inputs import Unlabelled
+from lstm_lab.data.files.json_tables import JSON_LINES
 from lstm_lab.data.files.sources import STANDARD_STREAM
-from lstm_lab.data.files.structured import JSON_LINES
 from lstm_lab.data.files.table import Chunk
 from lstm_lab.data.files.writers import (
     DelimitedWriter,
@@ -24,7 +24,7 @@ from lstm_lab.data.files.writers import (
 )
 from lstm_lab.errors import DataError, SettingError
 from lstm_lab.support.messages import announce
-from lstm_lab.support.storage import atomic_file
+from lstm_lab.support.storage import atomic_file, check_not_read_only
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 
@@ -71,6 +71,7 @@ def _check_target(path: Path, rows: Unlabelled) -> None:
         raise SettingError(f"{path} is a folder. Name a file for --out, such as {path / 'predictions.csv'}.")
     if rows.path and path.exists() and path.samefile(rows.path):
         raise SettingError(f"{path} is the input, and writing would replace it. Name another file for --out.")
+    check_not_read_only(path)
     if path.suffix.lower() not in _SUFFIXES:
         raise SettingError(f"Cannot tell a format from {path}. End --out in {', '.join(_SUFFIXES)}.")
     if path.suffix.lower() == ".xlsx":

@@ -30,6 +30,7 @@ class Reading:
     conflicts: int
     form: str  # the format, encoding, separator and header in words
     notes: list[str]  # what was skipped, left out or merged
+    examples: list[str]  # a few texts as they were read
     splits: dict[str, "Reading"] = field(default_factory=dict)  # where the splits came as separate sources
     split_notes: list[str] = field(default_factory=list)  # in a corpus, how the rows were split
 
@@ -42,7 +43,13 @@ class Reading:
             roles.append(f"groups from {self.columns['group']!r}")
         unused = f"; not used: {listing(self.other_columns)}" if self.other_columns else ""
         choice = "one text a file" if self.format == "folder" else ", ".join(roles) + unused
-        return [f"Read {counted(self.rows, 'row')} of {self.source} ({self.form}): {choice}.", *self.notes]
+        clash = f"Found {counted(self.conflicts, 'text')} with conflicting labels."
+        disputed = [f"{clash} No model can be right about all such rows."] if self.conflicts else []
+        return [
+            f"Read {counted(self.rows, 'row')} of {self.source} ({self.form}): {choice}.",
+            *self.notes,
+            *disputed,
+        ]
 
     def sentences(self) -> list[str]:
         """The whole account."""
@@ -52,8 +59,7 @@ class Reading:
         lines = [*self.announcements(), f"Found {counted(len(commonest), 'class')}: {shares}{rest}."]
         if self.repeats:
             lines.append(
-                f"Found {counted(self.repeats, 'repeat')} of an earlier text, and "
-                f"{counted(self.conflicts, 'text')} with more than one label. Equal texts share a split."
+                f"Found {counted(self.repeats, 'repeat')} of an earlier text. Equal texts share a split."
             )
         return [*lines, *self.split_notes]
 
@@ -65,9 +71,16 @@ class Reading:
         return data | {"splits": {split: part.as_json() for split, part in self.splits.items()}}
 
     def __repr__(self) -> str:
-        return "\n".join(self.sentences())
+        return "\n".join(
+            [*self.sentences(), "Some texts as read:", *(f"  {text!r}" for text in self.examples)]
+        )
 
 
 def form_of(table: Table) -> str:
-    parts = [table.format, table.encoding, SEPARATORS.get(table.separator or "")]
+    parts = [
+        table.format,
+        table.sheet and f"from {listing([table.sheet])}",
+        table.encoding,
+        SEPARATORS.get(table.separator or ""),
+    ]
     return ", ".join(filter(None, [*parts, None if table.header else "no header"]))

@@ -4,10 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from operator import length_hint
-from pathlib import Path
 from typing import Any
 
-import chardet
 import pyarrow as pa
 
 from lstm_lab.errors import DataError
@@ -15,7 +13,6 @@ from lstm_lab.errors import DataError
 CHUNK_ROWS = 8192
 _CHUNK_CHARACTERS = 4_000_000
 _STEP = 64  # rows taken between two looks at a chunk's size
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932", "cp1251")
 
 Record = tuple[int, Sequence[Any]]  # a row's line or row number, and its cells
 
@@ -46,6 +43,8 @@ class Table:
     separator: str | None = None
     unit: str = "row"  # what a chunk's numbers count
     schema: pa.Schema | None = None
+    sheet: str | None = None
+    doubt: DataError | None = None  # why its text column must not be guessed
     notes: list[str] = field(default_factory=list)
 
 
@@ -69,26 +68,3 @@ def chunked(records: Iterable[Record]) -> Iterator[Chunk]:
         if not numbers:
             return
         yield Chunk(numbers, columns)
-
-
-def encoding_of(path: Path, name: str) -> str:
-    data = path.read_bytes()
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
-    if found["encoding"] is None:
-        raise DataError(
-            f"{name} is a binary file, not text, Parquet or a workbook. Unpack it or export it as CSV; "
-            "if it is text, name its encoding with --encoding."
-        )
-    return found["encoding"]
-
-
-def lines_of(path: Path, name: str, encoding: str) -> Iterator[str]:
-    """The lines with their ends, which are LF, CRLF and CR only."""
-    try:
-        with path.open(encoding=encoding, newline="") as stream:
-            yield stream.readline().removeprefix("\ufeff")
-            yield from stream
-    except UnicodeError as error:
-        raise DataError(f"{name} is not {encoding} text. Name its encoding with --encoding.") from error
-    except LookupError as error:
-        raise DataError(f"No encoding is called {encoding!r}. Try --encoding utf-8 or cp1252.") from error

@@ -4,9 +4,10 @@ import base64
 import datetime
 import json
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
+
+from lstm_lab.support.normal_forms import normalized
 
 NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?%?")
 _WHOLE_WITH_POINT = re.compile(r"(0|-?[1-9][0-9]*)\.0")
@@ -58,12 +59,12 @@ def json_value(value: Any) -> Any:
 
 
 def trimmed(text: str) -> str:
-    return unicodedata.normalize("NFC", text.translate(_INVISIBLE).strip())
+    return normalized(text.translate(_INVISIBLE).strip())
 
 
 def folded(value: Any) -> str:
     """What is left of a name or label without its case, padding and Unicode spelling; 1.0 folds to 1."""
-    key = " ".join(unicodedata.normalize("NFKC", trimmed(cell_text(value))).casefold().split())
+    key = " ".join(normalized(trimmed(cell_text(value)), "NFKC").casefold().split())
     return key[:-2] if _WHOLE_WITH_POINT.fullmatch(key) else key
 
 

@@ -16,11 +16,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lstm_lab.data.files.arrow_types import arrow_column, exact_types
-from lstm_lab.data.files.formulas import guarded
-from lstm_lab.data.files.structured import JSON_LINES
+from lstm_lab.data.files.formulas import count_changes, guarded
+from lstm_lab.data.files.json_tables import JSON_LINES
 from lstm_lab.data.files.table import Chunk, Table
-from lstm_lab.data.files.values import cell_text, cell_texts, folded, json_value
+from lstm_lab.data.files.values import cell_text, cell_texts, counted, folded, json_value
 from lstm_lab.errors import DataError
+from lstm_lab.support.messages import announce
 
 Added = list[Any]  # the added columns of one chunk: lists, and arrays of floats
 Send = Callable[[str], object]
@@ -49,13 +50,28 @@ class Writer:
 
 class DelimitedWriter(Writer):
     def __init__(self, table: Table, send: Send, separator: str) -> None:
-        self.table, self.send, self.separator = table, send, separator
+        self.table, self.send, self.separator, self.guards = table, send, separator, 0
 
     def begin(self, names: list[str], first: Added) -> None:
-        self._send([_inert([*self.table.names, *names])])
+        self._send([self._inert([*self.table.names, *names])])
 
     def write(self, chunk: Chunk, added: Added) -> None:
-        self._send(zip(*map(_inert, [*chunk.columns, *added]), strict=True))
+        self._send(zip(*map(self._inert, [*chunk.columns, *added]), strict=True))
+
+    def finish(self) -> None:
+        if self.guards:
+            announce(
+                f"Put an apostrophe before {counted(self.guards, 'cell')} that a spreadsheet would run as a "
+                "formula. lstm_lab takes it off when reading; for exact cells elsewhere, write .xlsx, .jsonl "
+                "or .parquet."
+            )
+
+    def _inert(self, values: Any) -> Sequence[str]:
+        if isinstance(values, np.ndarray) and not np.isnan(values).any():
+            return pa.array(values).cast(pa.string()).tolist()
+        safe = guarded(texts := cell_texts(values))
+        self.guards += count_changes(texts, safe)
+        return safe
 
     def _send(self, rows: Iterable[Iterable[str]]) -> None:
         text = io.StringIO()
@@ -166,12 +182,6 @@ def unique_names(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
             free = f"{name}_{number}"
         used[free] = None
     return list(used)
-
-
-def _inert(values: Sequence[Any]) -> list[str]:
-    if isinstance(values, np.ndarray) and not np.isnan(values).any():
-        return pa.array(values).cast(pa.string()).tolist()
-    return guarded(cell_texts(values))
 
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=json_value)

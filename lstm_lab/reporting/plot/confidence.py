@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from lstm_lab.evaluation.metrics import accuracy_interval
@@ -12,6 +13,7 @@ from lstm_lab.reporting.plot.style import GREY, as_percent, colours, legend, new
 @styled
 def reliability(scores: Mapping[str, Scores], dataset: str) -> Figure:
     """Accuracy against stated confidence for each named model. A calibrated model follows the diagonal."""
+    scores = {name: each for name, each in scores.items() if not np.isnan(each.confidence).all()}
     figure = new_figure(f"Reliability: {dataset}", 5.6, 4.6)
     panel = figure.subplots()
     lines = {}

@@ -20,8 +20,8 @@ from lstm_lab.reporting.plot.style import (
     new_figure,
     panels,
     styled,
-    word_counts,
 )
+from lstm_lab.text import Tokenizer
 
 
 @styled
@@ -43,9 +43,12 @@ def class_balance(corpus: Corpus) -> Figure:
 
 
 @styled
-def lengths(corpus: Corpus, max_length: int | None = None) -> Figure:
-    """Words per training text, by class, and the share of texts that `max_length` leaves whole."""
-    words = word_counts(corpus.train["text"])
+def lengths(corpus: Corpus, max_length: int | None = None, vectorizer: Tokenizer | None = None) -> Figure:
+    """Tokens per training text, by class, and the share of texts that `max_length` leaves whole.
+
+    They are `vectorizer`'s tokens, or else words without punctuation.
+    """
+    words = (vectorizer or Tokenizer(strip_punctuation=True)).lengths(corpus.train["text"])
     figure, (spread, whole) = panels(f"Length of the training texts: {corpus.name}", 2, 2, (5, 3.3))
     limit = int(max(np.quantile(words, 0.99), min(max_length or 0, words.max()))) + 1
     step = -(-limit // 50)
@@ -56,15 +59,15 @@ def lengths(corpus: Corpus, max_length: int | None = None) -> Figure:
         entries[name] = spread.stairs(counts, edges, color=colour, linewidth=1.8)
     if len(entries) <= len(COLOURS):
         legend(spread, entries)
-    spread.set(title=f"median {np.median(words):,.0f} words, longest {words.max():,}", ylabel="texts")
+    spread.set(title=f"median {np.median(words):,.0f} tokens, longest {words.max():,}", ylabel="texts")
     whole.ecdf(*np.unique(words, return_counts=True))
     whole.set(title="texts no longer than this", ylim=(0, 1.02))
     as_percent(whole.yaxis)
     for panel in spread, whole:
-        panel.set(xlabel="words", xlim=(0, 1.03 * limit))
+        panel.set(xlabel="tokens", xlim=(0, 1.03 * limit))
     if max_length is not None:
         cut = whole.axvline(max_length, color=GREY, linestyle=":")
-        note = f"{np.mean(words <= max_length):.0%} fit in {max_length:,} words"
+        note = f"{np.mean(words <= max_length):.0%} fit in {max_length:,} tokens"
         legend(whole, {note: cut}, loc="lower right")
     return figure
 

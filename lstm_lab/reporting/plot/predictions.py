@@ -11,7 +11,7 @@ from sklearn import metrics
 from lstm_lab.errors import SettingError
 from lstm_lab.evaluation.answers import SCORE_COLUMNS
 from lstm_lab.evaluation.metrics import accuracy_interval, most_confused
-from lstm_lab.evaluation.scores import printable
+from lstm_lab.evaluation.scores import FEW_CLASSES, printable
 from lstm_lab.experiments import Runs
 from lstm_lab.reporting.plot.style import (
     GREY,
@@ -21,10 +21,10 @@ from lstm_lab.reporting.plot.style import (
     new_figure,
     panels,
     styled,
-    word_counts,
 )
+from lstm_lab.text import Tokenizer
 
-_MOST_CHARTED, _CHARTED_OF_MANY = 20, 11
+_CHARTED_OF_MANY, _MOST_IN_A_CORNER = 11, 6
 
 Curve = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray, str]]
 
@@ -80,7 +80,7 @@ def confusion(runs: Runs, name: str | None = None, split: str = "test") -> Figur
         shares = pd.DataFrame(
             counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), classes[: len(counts)], classes
         )
-        look = {"cmap": "Blues", "vmin": 0, "vmax": 1, "cbar": False, "square": True, "fmt": ",d"}
+        look = {"cmap": "Blues", "vmin": 0, "vmax": 1, "cbar": False, "square": not remark, "fmt": ",d"}
         sns.heatmap(shares, annot=counts, ax=panel, **look)
         panel.set(title=f"{each}\naccuracy {(rows['label'] == rows['prediction']).mean():.1%}")
         panel.set(xlabel="predicted", ylabel="true")
@@ -92,7 +92,7 @@ def confusion(runs: Runs, name: str | None = None, split: str = "test") -> Figur
 def accuracy_by_length(runs: Runs, name: str | None = None, split: str = "test", bins: int = 5) -> Figure:
     """Accuracy on `bins` equally large groups of texts, from the shortest up, with 95% intervals."""
     shown, colour = _first_seeds(runs, name, split), colours(runs.names)
-    words = pd.Series(word_counts(runs.texts(split)))
+    words = pd.Series(Tokenizer(strip_punctuation=True).lengths(runs.texts(split)))
     group = np.searchsorted(words.quantile(np.arange(1, bins) / bins), words)
     spans = words.groupby(group).agg(["min", "max", "size"])
     figure = new_figure(_title("Accuracy by length", runs, split), 7.5, 4.2)
@@ -116,16 +116,19 @@ def _curves(runs: Runs, name: str | None, split: str, kind: str, curve: Curve, c
     classes, remark = _charted(runs, shown)
     shown = {each: rows for each, rows in shown.items() if not rows.filter(regex=SCORE_COLUMNS).empty}
     if not shown:
-        raise SettingError(f"{kind} curves need a model with predict_proba or decision_function.")
+        raise SettingError(
+            f"{kind} curves need a model with predict_proba or decision_function, "
+            "and in a brief comparison its test rows."
+        )
     if len(classes) == 2:
         colour = colours(runs.names)
         layout = {f"positive class: {classes[1]}": [(each, shown[each], 1) for each in shown]}
     else:
         colour = colours(classes.values())
         layout = {each: [(c, shown[each], i) for i, c in classes.items()] for each in shown}
-    figure, axes = panels(
-        _title(kind, runs, split) + remark, len(layout), 3, (5.4 if len(layout) == 1 else 4, 4.2)
-    )
+    crowded = len(classes) > _MOST_IN_A_CORNER
+    across, width = (1, 8) if crowded else (3, 5.4 if len(layout) == 1 else 4)
+    figure, axes = panels(_title(kind, runs, split) + remark, len(layout), across, (width, 4.2))
     for panel, (title, members) in zip(axes, layout.items(), strict=True):
         lines = {}
         for label, rows, position in members:
@@ -134,7 +137,9 @@ def _curves(runs: Runs, name: str | None, split: str, kind: str, curve: Curve, c
                 x, y, area = curve(truth, rows.iloc[:, 2 + position].to_numpy())
                 (lines[f"{label} ({area})"],) = panel.plot(x, y, color=colour[label])
         panel.set(title=title, xlim=(-0.01, 1.01), ylim=(0, 1.02))
-        if 0 < len(lines) <= 12:
+        if lines and crowded:
+            legend(panel, lines, loc="center left", bbox_to_anchor=(1, 0.5))
+        elif lines:
             legend(panel, lines, loc=corner)
     return figure
 
@@ -142,7 +147,7 @@ def _curves(runs: Runs, name: str | None, split: str, kind: str, curve: Curve, c
 def _charted(runs: Runs, shown: dict[str, pd.DataFrame]) -> tuple[dict[int, str], str]:
     """Short names, by position, of the classes that a figure has room for, and a remark for its title."""
     names, remark = dict(enumerate(runs.corpus.label_names)), ""
-    if len(names) > _MOST_CHARTED:
+    if len(names) > FEW_CLASSES:
         rows = next(iter(shown.values()))
         pairs = most_confused(rows["label"].to_numpy(), rows["prediction"].to_numpy())
         chosen = list(dict.fromkeys([*pairs[["label", "prediction"]].to_numpy().flat, *names]))[

@@ -6,7 +6,6 @@ from io import BytesIO
 from typing import Any, ParamSpec
 
 import matplotlib as mpl
-import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -84,7 +83,11 @@ def panels(
 
 def colours(names: Iterable[str]) -> dict[str, Any]:
     names = list(names)
-    palette = COLOURS if len(names) <= len(COLOURS) else sns.color_palette("viridis", len(names))
+    palette = (
+        COLOURS
+        if len(names) <= len(COLOURS)
+        else sns.color_palette("Paired" if len(names) <= 10 else "husl", len(names))
+    )
     return dict(zip(names, palette, strict=False))
 
 
@@ -95,7 +98,3 @@ def legend(axes: Axes, entries: Mapping[str, Any], **placement: Any) -> None:
 
 def as_percent(axis: Any) -> None:
     axis.set_major_formatter(PercentFormatter(1))
-
-
-def word_counts(texts: Iterable[str]) -> np.ndarray:
-    return np.array([len(text.split()) for text in texts])

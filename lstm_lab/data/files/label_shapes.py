@@ -1,0 +1,77 @@
+"""Labels that are not one plain value: a column for each class, several in a cell, or withdrawn."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from lstm_lab.data.files.columns import Profile
+from lstm_lab.data.files.names import LABEL_NAMES
+from lstm_lab.data.files.table import Table
+from lstm_lab.data.files.values import NUMBER, folded, listing
+from lstm_lab.errors import DataError
+
+_ON, _OFF = {"1", "true"}, {"0", "false"}
+_LIST_IN_A_CELL = re.compile(r"""(?s)[\[{(].*['"\d]\s*[, ]\s*['"\d].*[\]})]""")
+_JOINS = "|;,#"
+_VERDICTS = {"accept", "reject", "ignore"}
+
+
+def several_labels(table: Table, number: int, column: str, otherwise: str = "") -> DataError:
+    return DataError(
+        f"{table.unit.title()} {number:,} of {table.name} has several labels in {column}, and a model learns "
+        f"one label for each text. Keep one for each row{otherwise}."
+    )
+
+
+def check_single(table: Table, name: str, spellings: list[str], first_numbers: np.ndarray) -> None:
+    """Refuse cells such as a|b and ['a', 'b']. In a path such as billing|late, each part has its place."""
+    for spelling, number in zip(spellings, first_numbers, strict=True):
+        if spelling[-1:] in "])}" and spelling[:1] in "[{" and _LIST_IN_A_CELL.fullmatch(spelling[:2000]):
+            raise several_labels(table, number, repr(name))
+    for join in _JOINS:
+        parts = [
+            [folded(part) for part in spelling.split(join) if part.strip()] or [""] for spelling in spellings
+        ]
+        firsts, later = {each[0] for each in parts}, {part for each in parts for part in each[1:]}
+        decimals = len(later) == 1 and all(map(NUMBER.fullmatch, later))  # 3,5 stars
+        if 2 * len(later & firsts) > len(later) and not decimals:
+            at = next(at for at, each in enumerate(parts) if firsts.intersection(each[1:]))
+            advice = f", or if {listing([spellings[at]])} is one label, write it without {join!r}"
+            raise several_labels(table, first_numbers[at], repr(name), advice)
+
+
+def from_class_columns(table: Table, free: list[Profile], numbers: np.ndarray) -> pd.Series | None:
+    """Where each class has a column of ones and zeros, each row's class, under the names of those columns."""
+    flags = [each for each in free if each.keys and each.keys <= _ON | _OFF and not each.is_bookkeeping]
+    named = {each.name for each in free if any(folded(each.name) in tier for tier in LABEL_NAMES[:3])}
+    if len(flags) < 2 or not table.header or any(folded(name) != "spam" or len(flags) == 2 for name in named):
+        return None
+    ticks = pd.DataFrame({at: _is_on(each) for at, each in enumerate(flags)})
+    counts = ticks.sum(axis=1)
+    # One of the columns may be about something else.
+    stray = next((at for at in ticks if len(flags) > 3 and (counts - ticks[at] == 1).all()), None)
+    if stray is not None and not (counts == 1).all():
+        ticks, counts = ticks.drop(columns=stray), counts - ticks[stray]
+    names = [flags[at].name for at in ticks]
+    if (counts == 1).mean() < 0.8:
+        return None
+    if (counts > 1).any():
+        number = numbers[(counts > 1).idxmax()]
+        raise several_labels(table, number, listing(names), ", or learn one of those columns with --label")
+    labels = pd.Series(np.array(names)[ticks.to_numpy().argmax(axis=1)], ticks.index, dtype="str")
+    return labels.where(counts == 1, "").rename(" | ".join(names))
+
+
+def withdrawn(profiles: list[Profile], label: str) -> tuple[pd.Series, Collection[str]] | None:
+    """Prodigy's `answer` column, and the answers under which a row's label does not hold."""
+    answer = next((each for each in profiles if each.name == "answer" and each.keys), None)
+    if answer is None or not answer.keys <= _VERDICTS:
+        return None
+    # Under `accept` stands what the person chose, and not a suggestion that they may have skipped.
+    return answer.values, {"answer": {"ignore"}, "accept": {"reject"}}.get(label, {"reject", "ignore"})
+
+
+def _is_on(column: Profile) -> pd.Series:
+    return column.values.isin([value for value in column.values.unique() if folded(value) in _ON])
