@@ -27,15 +27,19 @@ def measure(source: str) -> dict[str, Any]:
     answers = []
     for fold in corpus.folds(_CROSS_VALIDATED[source]) if source in _CROSS_VALIDATED else [corpus]:
         rows = pd.concat([fold.train, fold.validation])
-        network = lab.TextClassifier().fit(rows["text"], rows["label"])
+        texts = fold.test["text"].tolist()
+        blend = lab.TextClassifier().fit(rows["text"], rows["label"]).answer(texts)
         with threadpool_limits(1):
-            models = network, tuned_baseline().fit(rows["text"], rows["label"])
-        answers.append([model.predict(fold.test["text"]) == fold.test["label"] for model in models])
-    ours, baseline = np.concatenate(answers, axis=1).astype(float)
+            linear = tuned_baseline().fit(rows["text"], rows["label"]).predict(texts)
+        answers.append(
+            [each == fold.test["label"].to_numpy() for each in (blend.labels, blend.alone, linear)]
+        )
+    ours, alone, baseline = np.concatenate(answers, axis=1).astype(float)
     return {
         "data": Path(source).name,
         "test_rows": len(ours),
         "default": ours.mean(),
+        "lstm_alone": alone.mean(),
         "tuned_tfidf": baseline.mean(),
         "lead": (ours - baseline).mean(),
         "lead_margin": 1.96 * (ours - baseline).std(ddof=1) / np.sqrt(len(ours)),

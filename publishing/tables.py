@@ -35,6 +35,14 @@ _JOBS = {
     ("fit", "ms for one warm answer"): ("One warm answer", "{:.2f} ms"),
     ("fit", "warm texts a second"): ("Warm answers a second, 3,000 at a time", "{:,.0f}"),
 }
+_DATA_SETS = {
+    "disaster-tweets": "Disaster tweets, five grouped folds",
+    "emotion": "Emotions (Saravia et al. 2018), six classes",
+    "waimai_10k.csv": "Chinese food delivery reviews (ChineseNlpCorpus, `waimai_10k`)",
+    "Data_Train.xlsx": "News categories (MachineHack), four classes",
+    "all-data.csv": "Financial PhraseBank (Malo et al. 2014), three classes",
+    "imdb_labelled.txt": "Review sentences (Kotzias et al. 2015)",
+}
 
 
 def refresh_pages() -> None:
@@ -122,6 +130,22 @@ def _jobs(reference: Path) -> Rows:
     return rows
 
 
+def _defaults(reference: Path) -> Rows:
+    return [
+        {
+            "Data": _DATA_SETS[row["data"]],
+            "Test rows": f"{row['test_rows']:,}",
+            "Default blend": f"{row['default']:.1%}",
+            "Its LSTM alone": f"{row['lstm_alone']:.1%}",
+            "Tuned TF-IDF": f"{row['tuned_tfidf']:.1%}",
+            "The blend's lead in points, with 95% margin": "{:+.1f} ± {:.1f}".format(
+                100 * row["lead"], 100 * row["lead_margin"]
+            ),
+        }
+        for row in pd.read_csv(reference / "defaults.csv").to_dict("records")
+    ]
+
+
 def _by_model(folder: Path, file: str = "results.csv") -> dict[str, pd.DataFrame]:
     return {str(name): runs for name, runs in pd.read_csv(folder / file).groupby("name", sort=False)}
 
@@ -153,5 +177,6 @@ _TABLES: dict[str, Callable[[Path], Rows]] = {
     "folds": _models(_TWEETS, file="cross_validation.csv"),
     "releases": _releases,
     "jobs": _jobs,
+    "defaults": _defaults,
     "ladder": _models("06_best_lstm"),
 }

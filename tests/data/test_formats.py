@@ -59,6 +59,7 @@ SHAPES = {
     "rows.csv.gz": gzip.compress(PLAIN.encode()),
     "rows.jsonl.gz": gzip.compress(FRAME.to_json(orient="records", lines=True).encode()),
     "rows.zip": zipped({"a/rows.csv": PLAIN, "a/README.md": "Rows", "__MACOSX/a/._rows.csv": "\0"}),
+    "slashes.zip": zipped({"/": "", "//a//rows.csv": PLAIN}),
     "studio.json": json.dumps([task(*row) for row in ROWS], indent=1),
     "doccano.jsonl": lines(lambda text, label: {"id": 1, "text": text, "label": [label], "Comments": []}),
     "spacy.jsonl": lines(
@@ -72,7 +73,7 @@ SHAPES = {
             "answer": "accept",
         }
     ),
-    "qualtrics.csv": "Q2,Q1\nWhat do you think?,How was it?\n"
+    "qualtrics.csv": "A survey\nQ2,Q1\nWhat do you think?,How was it?\n"
     + '"{""ImportId"":""QID2""}","{""ImportId"":""QID1""}"\n'
     + PLAIN.partition("\n")[2],
     "columns.csv": pd.get_dummies(FRAME, columns=["label"], prefix="", prefix_sep="", dtype=int).to_csv(),
@@ -152,6 +153,8 @@ def test_a_class_called_spam_does_not_hide_the_other_columns(file):
     ticks = {name: [int(row % 3 == at) for row in range(40)] for at, name in enumerate(names)}
     found = read(file(FRAME[["text"]].assign(**ticks).to_csv(index=False)))
     assert found.frame["label"].tolist() == [names[row % 3] for row in range(40)]
+    summed = read(file(FRAME[["text"]].assign(**ticks).to_csv(index=False) + "Total,14,13,13\n"))
+    assert (summed.frame.equals(found.frame), summed.reading.without_label) == (True, 1)
 
 
 @pytest.mark.parametrize(

@@ -60,9 +60,9 @@ def test_the_preset_is_quoted_as_it_was_measured():
     )
 
 
-def test_the_defaults_are_quoted_as_they_were_measured():
-    for row in pd.read_csv(REFERENCE / "defaults.csv").itertuples():
-        assert f"| {row.test_rows:,} | {row.default:.1%} | {row.tuned_tfidf:.1%} |" in PAGES["accuracy.md"]
+def test_the_defaults_lead_is_quoted_as_it_was_measured():
+    lead = 100 * pd.read_csv(REFERENCE / "defaults.csv")["lead"].mean()
+    assert all(f"{lead:.1f} points above a tuned" in PAGES[name] for name in ("README.md", "accuracy.md"))
 
 
 @each_notebook

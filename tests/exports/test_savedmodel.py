@@ -10,7 +10,15 @@ from lstm_lab import BaselineClassifier, TextClassifier
 from lstm_lab.errors import StorageError
 from lstm_lab.runtime import load_keras, load_tensorflow
 
-TEXTS = ["a superb plot", "", "   ", "?!", "ÉTÉ<br />don’t 猫 superb", "the dreadful cast " * 300]
+TEXTS = [
+    "a superb plot",
+    "",
+    "   ",
+    "?!",
+    "a\x00 SUPERB plot",
+    "ÉTÉ<br />don’t 猫 superb",
+    "the dreadful cast " * 300,
+]
 SCRIPTS = ["한국어 영화", "Tiếng Việt", "\u095bरूर", "مُدَر\u0651\u0650س"]
 TEXTS += [unicodedata.normalize(form, text) for text in SCRIPTS for form in ("NFC", "NFD")] + SCRIPTS
 SMALL = {"embedding_dim": 4, "epochs": 1, "learning_rate": 0.05, "verbose": False}

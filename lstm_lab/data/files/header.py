@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median_high
 
 from lstm_lab.data.files.names import KNOWN_NAMES, LABEL_NAMES, TEXT_NAMES, words_of
@@ -45,9 +46,9 @@ class _Column:
 def find_header(name: str, sample: Sequence[Record], wanted: Collection[str]) -> Header | None:
     """The header among the first filled rows. `wanted` are folded names that the caller is looking for."""
     rows = [[folded(cell[:200]) for cell in cells] for _, cells in sample]
-    if (echoes := _echoes(sample, rows)) is not None:
-        skipped = f"Skipped {counted(echoes, 'more line')} of headings below the header."
-        return Header(sample[echoes][0], list(sample[0][1]), True, [skipped])
+    if survey := _survey_headings(rows):
+        skipped = f"Skipped {counted(survey[-1], 'more line')} of headings beside the header."
+        return Header(sample[survey[-1]][0], list(sample[survey[0]][1]), True, [skipped])
     usual_width = median_high([*map(len, rows)] or [0])
     best: tuple[int, int, int] | None = None
     data_rows = 0
@@ -95,19 +96,16 @@ def find_header(name: str, sample: Sequence[Record], wanted: Collection[str]) ->
     return Header(number, list(cells), named, notes)
 
 
-def _echoes(sample: Sequence[Record], rows: list[list[str]]) -> int | None:
-    """How many lines below the first describe the columns again, as in Qualtrics's exports."""
-    if len(rows) > 2 and any(cell.startswith('{"importid"') for cell in rows[2]):
-        return 2
-    pairs = list(zip(*rows[:2], strict=False)) if len(rows) > 1 else []
-    return (
-        1
-        if any(
-            name != label and name == label.replace(" ", "") and name in _SURVEY_COLUMNS
-            for name, label in pairs
-        )
-        else None
-    )
+def _survey_headings(rows: list[list[str]]) -> range | None:
+    """In Qualtrics's exports, the header's position and those of the lines that describe it again."""
+    for at, row in enumerate(rows[2:_MOST_TITLE_ROWS], start=2):
+        if any(cell.startswith('{"importid"') for cell in row):
+            return range(at - 2, at + 1)
+    for at, (names, labels) in enumerate(pairwise(rows[:_MOST_TITLE_ROWS])):
+        spaced = {label.replace(" ", "") for label in labels if " " in label}
+        if spaced.intersection(names, _SURVEY_COLUMNS):
+            return range(at, at + 2)
+    return None
 
 
 def _could_be_a_row(

@@ -12,8 +12,9 @@ from lstm_lab.data.files.table import Table
 from lstm_lab.data.files.values import NUMBER, folded, listing
 from lstm_lab.errors import DataError
 
-_ON, _OFF = {"1", "true"}, {"0", "false"}
+_TICKS = {"true": "1", "false": "0", "": "0"}
 _LIST_IN_A_CELL = re.compile(r"""(?s)[\[{(].*['"\d]\s*[, ]\s*['"\d].*[\]})]""")
+_MOST_SPELLINGS = 10
 _JOINS = "|;,#"
 _VERDICTS = {"accept", "reject", "ignore"}
 
@@ -44,11 +45,15 @@ def check_single(table: Table, name: str, spellings: list[str], first_numbers: n
 
 def from_class_columns(table: Table, free: list[Profile], numbers: np.ndarray) -> pd.Series | None:
     """Where each class has a column of ones and zeros, each row's class, under the names of those columns."""
-    flags = [each for each in free if each.keys and each.keys <= _ON | _OFF and not each.is_bookkeeping]
+    few = (each for each in free if 0 < len(each.keys) <= _MOST_SPELLINGS and not each.is_bookkeeping)
+    states = {each.position: _states(each) for each in few}
+    # A line of totals, or a stray n/a, does not make such a column something else.
+    flags = [each for each in free if each.position in states and states[each.position].notna().mean() >= 0.9]
     named = {each.name for each in free if any(folded(each.name) in tier for tier in LABEL_NAMES[:3])}
     if len(flags) < 2 or not table.header or any(folded(name) != "spam" or len(flags) == 2 for name in named):
         return None
-    ticks = pd.DataFrame({at: _is_on(each) for at, each in enumerate(flags)})
+    ticks = pd.DataFrame({at: states[each.position] for at, each in enumerate(flags)})
+    ticks = ticks.eq(1).mul(ticks.notna().all(axis=1), axis=0)
     counts = ticks.sum(axis=1)
     # One of the columns may be about something else.
     stray = next((at for at in ticks if len(flags) > 3 and (counts - ticks[at] == 1).all()), None)
@@ -73,5 +78,8 @@ def withdrawn(profiles: list[Profile], label: str) -> tuple[pd.Series, Collectio
     return answer.values, {"answer": {"ignore"}, "accept": {"reject"}}.get(label, {"reject", "ignore"})
 
 
-def _is_on(column: Profile) -> pd.Series:
-    return column.values.isin([value for value in column.values.unique() if folded(value) in _ON])
+def _states(column: Profile) -> pd.Series:
+    """1 or 0 for each row, or NaN where the cell says neither."""
+    codes, spellings = pd.factorize(column.values)
+    numbers = pd.to_numeric([_TICKS.get(folded(each), folded(each)) for each in spellings], errors="coerce")
+    return pd.Series(np.where(np.isin(numbers, (0, 1)), numbers, np.nan)[codes], column.values.index)

@@ -1,6 +1,7 @@
 """Zip archives as folders, and plain copies of what is compressed or can be read only once."""
 
 import gzip
+import re
 import shutil
 import tempfile
 import zipfile
@@ -56,6 +57,11 @@ def opened_archive(path: Path) -> Place:
         raise DataError(f"{path} is locked with a password. Unpack it yourself.")
     if _WORKBOOK_PARTS.intersection(archive.namelist()):
         return path
+    # Some services start names with a slash, on which zipfile.Path can loop for ever.
+    for member in archive.filelist:
+        member.filename = re.sub(r"^/+|(?<=/)/+", "", member.filename)
+    archive.filelist = [member for member in archive.filelist if member.filename]
+    archive.NameToInfo = {member.filename: member for member in archive.filelist}
     place: Place = zipfile.Path(archive)
     while place.is_dir() and len(inside := [each for each in entries(place) if not _is_paperwork(each)]) == 1:
         place = inside[0]
