@@ -46,7 +46,8 @@ def zipped(files):
 def task(text, label):
     result = {"from_name": "mood", "to_name": "text", "type": "choices", "value": {"choices": [label]}}
     skipped = {"id": 2, "was_cancelled": True, "result": [result | {"value": {"choices": ["other"]}}]}
-    return {"id": 1, "annotations": [{"id": 1, "result": [result]}, skipped], "data": {"text": text}}
+    counts = {"total_annotations": 1, "cancelled_annotations": 0, "total_predictions": 0, "project": 7}
+    return {"id": 1, "annotations": [{"id": 1, "result": [result]}, skipped], "data": {"text": text}} | counts
 
 
 ARFF = "% a comment\n@RELATION 'r'\n@attribute text string\n@attribute class {good,bad}\n\n@DATA\n"
@@ -77,6 +78,8 @@ SHAPES = {
     + '"{""ImportId"":""QID2""}","{""ImportId"":""QID1""}"\n'
     + PLAIN.partition("\n")[2],
     "columns.csv": pd.get_dummies(FRAME, columns=["label"], prefix="", prefix_sep="", dtype=int).to_csv(),
+    "from_r.tsv": FRAME.to_csv(sep="\t").removeprefix("\t"),
+    "tabs.arff": ARFF + lines(lambda text, label: f'"{text}"\t{label}, {{2}}'),
     "wrapped.json": json.dumps({"version": 2, "rows": FRAME.to_dict("records")}),
 }
 
@@ -97,6 +100,7 @@ SENTENCES = {
     "koi8-r": "Этот стул очень удобный и красивый|Товар пришел сломанным и никто не ответил",
     "cp874": "เก้าอี้ตัวนี้นั่งสบายมาก|สินค้ามาถึงช้าและกล่องเสียหาย",
     "cp1250": "Židle je velmi pohodlná a pěkně vypadá|Zboží přišlo rozbité a nikdo neodpověděl",
+    "iso8859-2": "Świetny produkt ale źle zapakowany|Zamówienie przyszło późno i było uszkodzone",
     "cp1253": "Η καρέκλα είναι πολύ άνετη και όμορφη|Το προϊόν ήρθε σπασμένο και κανείς δεν απάντησε",
     "cp1255": "הכיסא נוח מאוד ונראה נהדר|המוצר הגיע שבור ואף אחד לא ענה",
 }
@@ -137,13 +141,13 @@ def test_shards_are_their_split_and_minus_one_is_no_label(tmp_path):
     coded = FRAME.assign(label=(FRAME["label"] == "good").astype(int))
     parts = {"train-00000-of-00002": coded[:15], "train-00001-of-00002": coded[15:30]}
     parts |= {"validation-00000-of-00001": coded[30:36], "test-00000-of-00001": coded[36:].assign(label=-1)}
-    (tmp_path / "set" / "data").mkdir(parents=True)
+    (tmp_path / "set" / "plain_text").mkdir(parents=True)
     for name, part in parts.items():
-        pq.write_table(pa.Table.from_pandas(part), tmp_path / "set" / "data" / f"{name}.parquet")
+        pq.write_table(pa.Table.from_pandas(part), tmp_path / "set" / "plain_text" / f"{name}.parquet")
     corpus = load(tmp_path / "set")
     assert corpus.classes == [0, 1]
     assert sum(map(len, corpus.splits.values())) == 36
-    (tmp_path / "set" / "data" / "train-00001-of-00002.parquet").unlink()
+    (tmp_path / "set" / "plain_text" / "train-00001-of-00002.parquet").unlink()
     with pytest.raises(DataError, match="1 of the shards"):
         load(tmp_path / "set")
 
@@ -229,3 +233,22 @@ def test_what_unpacks_or_nests_without_end_is_refused_in_little_memory(file):
     ]
     done = subprocess.run([sys.executable, "-c", CAPPED, *paths], capture_output=True, text=True, check=True)
     assert (done.stdout.count("more than 2 GB"), done.stdout.count("100 deep")) == (2, 2)
+
+
+def test_flags_do_not_outvote_a_column_of_labels(file):
+    flags = {"male": [1, 0] * 20, "female": [0, 1] * 20}
+    assert rows_of(file(FRAME.assign(**flags).rename(columns={"label": "rating"}).to_csv())) == ROWS
+    unnamed = file(FRAME.assign(**flags).rename(columns={"label": "outcome"}).to_csv())
+    assert rows_of(unnamed, classes=VERDICTS) == ROWS
+    with pytest.raises(DataError, match=r"could be 'outcome', or .* 'male \| female'"):
+        read(unnamed)
+    assert read(unnamed, label="male | female").reading.classes == {"female": 20, "male": 20}
+
+
+def test_a_surveys_questions_are_its_header(file):
+    assert rows_of(file(PLAIN.replace("text,label", "What did you think of the thing?,Overall"))) == ROWS
+
+
+def test_greetings_do_not_make_a_list_of_texts_a_table(file):
+    texts = [f"{['Hi', 'Hello'][row % 2]}, the {thing} is late" for row, thing in enumerate(THINGS)]
+    assert texts_of(file("\n".join(texts), "new.txt")) == texts

@@ -21,7 +21,9 @@ TrainedOn = Mapping[str, Any] | None  # an earlier reading's `columns`
 
 _PROFILED_ROWS = 2000
 _LETTERS = re.compile(r"[^\W\d_]{2}|[^\x00-\x7f]")
-_CODE = re.compile(r"(?=.*[\d@/_])[!-~]+|\d\d? \w{3,9} \d{4}")  # an id, an address or a date
+_CODE = re.compile(
+    r"(?=.*[\d@/_])[!-~]+|\d\d? \w{3,9} \d{4}|[\w ,]{4,20}\d:\d\d:\d\d[\w +-]{0,12}"
+)  # an id, an address or a date
 
 
 class NoLabelColumn(DataError):
@@ -158,8 +160,10 @@ def choose_label(table: Table, free: list[Profile], trained_on: TrainedOn, class
     possible = [each for each in matching if not each.is_bookkeeping]
     if not classes:
         possible = [each for each in free if each.could_be_label]
+    chosen_in_prodigy = {"accept", "answer"} <= {each.name for each in free if each.keys}
     candidates = (
-        [each for each in free if folded(each.name) in LABEL_NAMES[0]]
+        [each for each in free if chosen_in_prodigy and each.name == "accept"]
+        or [each for each in free if folded(each.name) in LABEL_NAMES[0]]
         or _best_named(possible, LABEL_NAMES)
         or _best_named(free, LABEL_NAMES[:3], whole=True)
         or possible
@@ -179,6 +183,10 @@ def choose_label(table: Table, free: list[Profile], trained_on: TrainedOn, class
         )
     kind = "holds the known labels" if classes else "looks like labels"
     raise NoLabelColumn(f"No column of {table.name} {kind}. Pass --label with one of {_options(free)}.")
+
+
+def named_as_labels(profiles: list[Profile], tiers: int = len(LABEL_NAMES)) -> list[Profile]:
+    return _best_named(profiles, LABEL_NAMES[:tiers])
 
 
 def _called(table: Table, name: str) -> list[int]:

@@ -10,8 +10,9 @@ from lstm_lab.data.files.packed import Place
 from lstm_lab.errors import DataError
 
 _ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "big5hkscs", "euc_jis_2004", "koi8-r"),
-    *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "big5hkscs", "euc_jis_2004"),
+    *("koi8-r", "koi8-u", "mac-cyrillic", *(f"iso8859-{part}" for part in (2, 5, 6, 7))),
+    *(f"cp{page}" for page in (*range(1250, 1259), 866, 874, 932, 949)),
 )
 _LEAST_CONFIDENCE = 0.03
 LINE_END = re.compile(r"\r\n?|\n")
@@ -60,7 +61,7 @@ def lines_of(path: Place, name: str, encoding: str) -> Iterator[str]:
 def _is_flawed_utf8(data: bytes) -> bool:
     """French in UTF-8 with one stray byte passes for cp1252, in which every accent would be garbled."""
     kept = data.decode("utf-8", "ignore")
-    return len(kept) - len(kept.encode("ascii", "ignore")) > len(data) - len(kept.encode())
+    return len(kept) - len(kept.encode("ascii", "ignore")) >= len(data) - len(kept.encode())
 
 
 def _first_bad_line(data: bytes, encoding: str) -> int:

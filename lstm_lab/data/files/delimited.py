@@ -46,13 +46,18 @@ def delimited_table(name: str, lines: Lines, suffix: str, wanted: Set[str], labe
         evident = (
             dialect.separator == "\t" or (promised and unspaced) or any(map(str.isdigit, wanted - {"1"}))
         )
-        is_table = evident or has_coded_column(sample[1:] if header else sample)
+        # "Hi, where is it" and "Hello, it is late" are sentences, though their first words keep returning.
+        words_count = unspaced or header is not None or promised
+        is_table = evident or has_coded_column(sample[1:] if header else sample, words_count)
     else:
         is_table = False
     if not is_table or (header and len(header.cells) == 1):
         return _single_column(name, lines, promised, wanted)
 
     names = [*unguarded(header.cells)] if header else numbered_names(fit.width)
+    firsts = [cells[0] for _, cells in sample[1:] if len(cells) == len(names) + 1 and cells[-1]]
+    if header and len(set(filter(str.isdecimal, firsts))) == len(sample) - 1 > 0:
+        names.insert(0, "")  # R gives its row numbers no heading
     # Some programs end every row but the header with a separator.
     surplus = [cells[len(names) :] for _, cells in sample if len(cells) == fit.width]
     widest = len(names) if any(map(any, surplus)) else max(fit.width, len(names))

@@ -19,12 +19,23 @@ _MOST_NESTED_FOLDERS = 50
 
 
 def split_places(folder: Place) -> dict[str, list[Place]]:
-    """The files or folder of each split, in a folder or its `data`; empty unless it has a train."""
+    """The files or folder of each split, in a folder or the one below it; empty unless it has a train."""
     inside = {entry.name: entry for entry in entries(folder)} if folder.is_dir() else {}
     found = {split: _parts_of(folder, list(inside.values()), names) for split, names in _SPLIT_NAMES.items()}
-    if not found["train"]:
-        return split_places(inside["data"]) if "data" in inside else {}
-    return {split: parts for split, parts in found.items() if parts}
+    if found["train"]:
+        return {split: parts for split, parts in found.items() if parts}
+    if "data" in inside and (splits := split_places(inside["data"])):
+        return splits
+    # Hugging Face keeps each variant of a data set in a folder of its own.
+    variants = {name: entry for name, entry in inside.items() if entry.is_dir() and _has_train_table(entry)}
+    if len(variants) > 1:
+        raise DataError(f"{folder} holds several data sets. Name the folder of one: {listing(variants)}.")
+    return split_places(*variants.values()) if variants else {}
+
+
+def _has_train_table(folder: Place) -> bool:
+    trains = [each for each in entries(folder) if re.match(r"(?i)(\w+-)?train\b", each.name)]
+    return any(_is_table(each) or (each.is_dir() and any(map(_is_table, entries(each)))) for each in trains)
 
 
 def _parts_of(folder: Place, inside: list[Place], names: str) -> list[Place]:

@@ -88,7 +88,7 @@ def find_header(name: str, sample: Sequence[Record], wanted: Collection[str]) ->
             f"Line {number:,} of {name}, {listing(cells, most=4)}, could be a header or a row. If it is "
             "the header, name a column with --text; if it is a row, put a header such as text,label above it."
         )
-    if recurs or not named:
+    if not named or (recurs and len(KNOWN_NAMES.intersection(rows[position])) < 2):
         notes.append(
             f"Took line {number:,} for the header: {listing(cells, most=4)}. "
             "If it is data, put a header such as text,label above it."
@@ -115,12 +115,13 @@ def _could_be_a_row(
     plain = [folded(cell) for cell in cells]
     if len(cells) != 2 or any(cell in wanted or cell in TEXT_NAMES[0] | LABEL_NAMES[0] for cell in plain):
         return False
-    if named:
-        return recurs and not KNOWN_NAMES.issuperset(plain)
-    if any("_" in cell or not KNOWN_NAMES.isdisjoint(words_of(cell)[-1:]) for cell in cells):
-        return False
     columns = [[row[at].strip() for row in below if at < len(row)] for at in range(2)]
     labels = min(range(2), key=lambda at: (len(set(columns[at])), sum(map(len, columns[at]))))
+    if named:
+        misplaced = plain[labels] in TEXT_NAMES[1] and " " in plain[1 - labels]
+        return (recurs or misplaced) and not KNOWN_NAMES.issuperset(plain)
+    if any("_" in cell or not KNOWN_NAMES.isdisjoint(words_of(cell)[-1:]) for cell in cells):
+        return False
     if len(below) >= _ROWS_THAT_SHOW_EVERY_CLASS and 1 not in Counter(columns[labels]).values():
         return False
     return _style(cells[labels].strip()) in set(map(_style, columns[labels]))
@@ -130,11 +131,12 @@ def _style(cell: str) -> tuple[bool, ...]:
     return cell.islower(), cell.isupper(), cell.isascii(), any(map(str.isdigit, cell))
 
 
-def has_coded_column(sample: Sequence[Record]) -> bool:
+def has_coded_column(sample: Sequence[Record], words_count: bool = True) -> bool:
     """Whether some column holds numbers or a few repeated values, as no piece of a sentence would."""
     columns = zip(*([cell.strip() for cell in cells] for _, cells in sample), strict=False)
     return any(
-        column.numeric or (column.categorical and not column.prose) for column in map(_Column, columns)
+        column.numeric or (words_count and column.categorical and not column.prose)
+        for column in map(_Column, columns)
     )
 
 
@@ -170,4 +172,5 @@ def _votes(row: list[str], below: list[list[str]], wanted: Collection[str], may_
             shorter_than_prose |= len(cell) < column.short_length and bool(_NAME_LIKE.fullmatch(cell))
         elif column.numeric or column.categorical:
             votes += 1
-    return votes + shorter_than_prose
+    is_a_survey = votes > 0 and any(cell.endswith("?") for cell in row)
+    return votes + (shorter_than_prose or is_a_survey)

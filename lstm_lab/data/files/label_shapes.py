@@ -6,14 +6,14 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from lstm_lab.data.files.columns import Profile
-from lstm_lab.data.files.names import LABEL_NAMES
+from lstm_lab.data.files.columns import Profile, named_as_labels
 from lstm_lab.data.files.table import Table
 from lstm_lab.data.files.values import NUMBER, folded, listing
 from lstm_lab.errors import DataError
 
 _TICKS = {"true": "1", "false": "0", "": "0"}
 _LIST_IN_A_CELL = re.compile(r"""(?s)[\[{(].*['"\d]\s*[, ]\s*['"\d].*[\]})]""")
+JOINED = " | "  # between the names of the columns that make one label
 _MOST_SPELLINGS = 10
 _JOINS = "|;,#"
 _VERDICTS = {"accept", "reject", "ignore"}
@@ -43,30 +43,47 @@ def check_single(table: Table, name: str, spellings: list[str], first_numbers: n
             raise several_labels(table, first_numbers[at], repr(name), advice)
 
 
-def from_class_columns(table: Table, free: list[Profile], numbers: np.ndarray) -> pd.Series | None:
-    """Where each class has a column of ones and zeros, each row's class, under the names of those columns."""
+def class_columns(table: Table, free: list[Profile], classes: Collection[str]) -> list[Profile]:
+    """The columns of ones and zeros that stand for a class each, if that is evidently how rows are labelled.
+
+    `classes` are the folded labels of a model or a training file, if any.
+    """
     few = (each for each in free if 0 < len(each.keys) <= _MOST_SPELLINGS and not each.is_bookkeeping)
-    states = {each.position: _states(each) for each in few}
     # A line of totals, or a stray n/a, does not make such a column something else.
-    flags = [each for each in free if each.position in states and states[each.position].notna().mean() >= 0.9]
-    named = {each.name for each in free if any(folded(each.name) in tier for tier in LABEL_NAMES[:3])}
-    if len(flags) < 2 or not table.header or any(folded(name) != "spam" or len(flags) == 2 for name in named):
-        return None
-    ticks = pd.DataFrame({at: states[each.position] for at, each in enumerate(flags)})
-    ticks = ticks.eq(1).mul(ticks.notna().all(axis=1), axis=0)
-    counts = ticks.sum(axis=1)
-    # One of the columns may be about something else.
-    stray = next((at for at in ticks if len(flags) > 3 and (counts - ticks[at] == 1).all()), None)
-    if stray is not None and not (counts == 1).all():
-        ticks, counts = ticks.drop(columns=stray), counts - ticks[stray]
-    names = [flags[at].name for at in ticks]
-    if (counts == 1).mean() < 0.8:
-        return None
-    if (counts > 1).any():
+    states = {each.position: found for each in few if (found := _states(each)).notna().mean() >= 0.9}
+    if classes:
+        known = [each for each in free if each.position in states and folded(each.name) in classes]
+        return known if len(known) > 1 else []
+    flags = [each for each in free if each.position in states and states[each.position].nunique() == 2]
+    rivals = [each for each in free if each.position not in states and each.could_be_label]
+    if len(flags) < 2 or not table.header or named_as_labels(rivals):
+        return []
+    counts = sum(states[each.position].fillna(0) for each in flags)
+    if len(flags) > 3 and not np.all(counts == 1):  # one of the columns may be about something else
+        stray = next((each for each in flags if np.all(counts - states[each.position] == 1)), None)
+        if stray:
+            flags, counts = [each for each in flags if each is not stray], counts - states[stray.position]
+    exclusive, named = np.mean(counts == 1) >= 0.8, named_as_labels(flags)
+    if named and (len(flags) == 2 or (named_as_labels(flags, 2) and np.any(counts != 1))):
+        return []
+    if exclusive and rivals:
+        raise DataError(
+            f"The label in {table.name} could be {listing(each.name for each in rivals)}, or a column for "
+            f"each class, {JOINED.join(each.name for each in flags)!r}. "
+            "Choose with --label (label= in Python)."
+        )
+    return flags if exclusive or named else []
+
+
+def from_class_columns(table: Table, flags: list[Profile], numbers: np.ndarray) -> pd.Series:
+    """Each row's class, under the names of those columns."""
+    names, states = [each.name for each in flags], pd.concat(map(_states, flags), axis=1)
+    ticks = states.eq(1).mul(states.notna().all(axis=1), axis=0)
+    if ((counts := ticks.sum(axis=1)) > 1).any():
         number = numbers[(counts > 1).idxmax()]
         raise several_labels(table, number, listing(names), ", or learn one of those columns with --label")
     labels = pd.Series(np.array(names)[ticks.to_numpy().argmax(axis=1)], ticks.index, dtype="str")
-    return labels.where(counts == 1, "").rename(" | ".join(names))
+    return labels.where(counts == 1, "").rename(JOINED.join(names))
 
 
 def withdrawn(profiles: list[Profile], label: str) -> tuple[pd.Series, Collection[str]] | None:

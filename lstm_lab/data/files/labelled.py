@@ -47,7 +47,9 @@ def _last_labelled(held: list[Located], request: Request) -> Labelled:
         return read_one(held[-1], request)
     except NoLabelColumn:
         if len(held) == 1:
-            raise
+            raise NoLabelColumn(
+                f"{held[0]} has no labels that the model knows. Name a labelled file."
+            ) from None
     found = read_one(held[0], request)
     found.reading.notes.append(f"Skipped {held[-1]}, which has no labels.")
     return found

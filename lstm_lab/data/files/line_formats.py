@@ -13,8 +13,9 @@ from lstm_lab.errors import DataError
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*[^\s,])(?: ?,(?!\S))?")
 _AT_LABEL = re.compile(r"(?s)(.*\S)@([^\W_]\w{0,30})")
 _ARFF_VALUE = re.compile(
-    r"""\s*+(?:'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)"|([^,'"%{][^,%]*+|))\s*+(,|%.*|$)"""
+    r"""\s*+(?:'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)"|([^,'"%{][^,%\t]*+|)) *+(\t*+,|\t|%.*|$)"""
 )
+_ARFF_WEIGHT = re.compile(r", ?\{[\d.]+\}$")
 _ARFF_NAME = re.compile(r"""(?i)@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))""")
 _ARFF_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
@@ -61,12 +62,12 @@ def _at_cells(number: int, line: str) -> Sequence[str]:
 
 
 def _arff_cells(name: str, number: int, line: str, width: int) -> list[str]:
-    cells, at = [], 0
+    cells, at, line = [], 0, _ARFF_WEIGHT.sub("", line)
     while found := _ARFF_VALUE.match(line, at):
         quoted, bare = found[1] or found[2] or "", (found[3] or "").strip()
         unescaped = re.sub(r"\\(.)", lambda escape: _ARFF_ESCAPES.get(escape[1], escape[1]), quoted)
         cells.append(unescaped or ("" if bare == "?" else bare))
-        if found[4] != ",":
+        if not found[4].endswith((",", "\t")):
             break
         at = found.end()
     if line.startswith("{"):

@@ -21,7 +21,14 @@ from lstm_lab.data.files.columns import (
     locate,
     wanted_names,
 )
-from lstm_lab.data.files.label_shapes import check_single, from_class_columns, several_labels, withdrawn
+from lstm_lab.data.files.label_shapes import (
+    JOINED,
+    check_single,
+    class_columns,
+    from_class_columns,
+    several_labels,
+    withdrawn,
+)
 from lstm_lab.data.files.labels import class_order, match_labels, settle_labels
 from lstm_lab.data.files.names import LABEL_NAMES
 from lstm_lab.data.files.nested import holds_several, opened
@@ -80,6 +87,10 @@ def read_one(source: Located, request: Request) -> Labelled:
     blank = np.array([column.str.strip() == "" for column in columns])
     is_header = np.all([column == name for column, name in zip(columns, table.names, strict=True)], axis=0)
     is_empty = blank.all(axis=0)
+    if table.separator == "|":  # the rule under a Markdown table's header
+        is_header |= ~is_empty & np.all(
+            [column.str.fullmatch(r" *(:?---+:?)? *") for column in columns], axis=0
+        )
     is_row = ~is_empty & ~is_header
     if not is_row.any():
         raise DataError(f"{table.name} has no rows.")
@@ -119,7 +130,7 @@ def read_one(source: Located, request: Request) -> Labelled:
     notes += _label_notes(counts["classes"], merged, unseen, bool(request.classes))
     used = {
         *(table.names[at] for at in text),
-        *str(label.name).split(" | "),
+        *str(label.name).split(JOINED),
         None if group is None else table.names[group],
     }
     reading = Reading(
@@ -153,22 +164,25 @@ def _roles(
     """The text's columns, every row's label under its column's name, and the group's column."""
     table = cells.table
     text = [locate(table, column, "--text") for column in as_list(request.text)]
-    label = None if request.label is None else locate(table, request.label, "--label")
+    parts = [part.strip() for part in str(request.label).split(JOINED.strip())]
+    is_joined = request.label not in table.names and len(parts) > 1
+    flags = [profiles[locate(table, part, "--label")] for part in parts] if is_joined else []
+    label = None if request.label is None or flags else locate(table, request.label, "--label")
     group = None if request.group is None else locate(table, request.group, "--group")
     if label in text or (label is not None and label == group):
         raise DataError("The label column cannot also be a text or the group. Check --label.")
     free = [each for each in profiles if each.position not in (label, group)]
     text = text or choose_text(table, free, request.trained_on)
     if label is None:
-        free = [each for each in free if each.position not in text]
-        trained = (request.trained_on or {}).get("label") in table.names
-        if (
-            not trained
-            and (ticked := from_class_columns(table, free[: cells.own - len(text)], cells.numbers))
-            is not None
-        ):
+        free, classes = (
+            [each for each in free if each.position not in text],
+            set(map(folded, request.classes)),
+        )
+        is_trained_on = (request.trained_on or {}).get("label") in table.names
+        if flags := flags or ([] if is_trained_on else class_columns(table, free, classes)):
+            ticked = from_class_columns(table, flags, cells.numbers)
             return text, ticked.reindex(cells.columns[0].index, fill_value=""), group
-        label = choose_label(table, free, request.trained_on, set(map(folded, request.classes)))
+        label = choose_label(table, free, request.trained_on, classes)
     name = table.names[label]
     if name in cells.several:
         number, values = cells.several[name]
@@ -177,7 +191,7 @@ def _roles(
             raise DataError(
                 f"{name!r} in {table.name} holds objects. Pass --label with one of {listing(inner)}."
             )
-        raise several_labels(table, number, repr(name))
+        raise several_labels(table, number, repr(name), ", also where annotators disagree" * ("." in name))
     return text, cells.columns[label].rename(name), group
 
 

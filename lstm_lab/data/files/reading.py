@@ -54,7 +54,9 @@ class Reading:
     def sentences(self) -> list[str]:
         """The whole account."""
         commonest = sorted(self.classes.items(), key=lambda item: -item[1])
-        shares = "; ".join(f"{listing([label])} {count:,}" for label, count in commonest[:30])
+        shares = "; ".join(
+            f"{listing([label])} in {counted(count, 'row')}" for label, count in commonest[:30]
+        )
         rest = f"; and {len(commonest) - 30:,} more" if len(commonest) > 30 else ""
         lines = [*self.announcements(), f"Found {counted(len(commonest), 'class')}: {shares}{rest}."]
         if self.repeats:
