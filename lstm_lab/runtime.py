@@ -1,8 +1,10 @@
 """The process's thread budget, and quiet imports of Keras and TensorFlow that respect it."""
 
 import os
+import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -55,11 +57,11 @@ def load_keras() -> Any:
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(threads()))
     if in_notebook():
         announce("Loading TensorFlow. The first training after an install also compiles its kernels.")
-    with _native_stderr_held():
+    with _interrupts_deferred(), _native_stderr_held():
         import keras
 
         keras.ops.zeros(())  # the first operation looks for devices, and reports on that too
-    _loaded_by.add(os.getpid())
+        _loaded_by.add(os.getpid())
     return keras
 
 
@@ -87,6 +89,22 @@ def has_gpu() -> bool:
     if keras.backend.backend() == "torch":
         return bool(sys.modules["torch"].cuda.is_available())
     return bool(keras.distribution.list_devices("gpu"))
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """An import that is cut short leaves Keras broken for as long as the process lives."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    received: list[int] = []
+    usual = signal.signal(signal.SIGINT, lambda number, _: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if received:
+        signal.raise_signal(signal.SIGINT)
 
 
 @contextmanager

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from lstm_lab.backends.embeddings import first_embedding, shifted, token_slopes
 from lstm_lab.engine import SMALLEST_SQUARE
-from lstm_lab.runtime import load_keras, load_tensorflow
+from lstm_lab.runtime import load_keras
 
 keras = load_keras()
 ops = keras.ops
@@ -25,7 +25,7 @@ def dropout_rewound(layers: list[Any]) -> Iterator[None]:
 
 
 class Adversary:
-    """Runs a network from `build_network` after moving each row's word vectors to raise its loss most."""
+    """Runs a network after moving each row's word vectors to raise its loss most."""
 
     def __init__(self, network: Any, loss: Callable[[Any, Any], Any]) -> None:
         self._network, self._loss = network, loss
@@ -42,33 +42,13 @@ class Adversary:
         }
 
     def __call__(self, ids: Any, words: Any, targets: Any, distances: Any) -> Any:
-        embedded = self._network.get_layer("embedding")(ids)
-        with dropout_rewound(self._network.layers):
-            slope = _gradient(
-                lambda at: ops.mean(self._loss(targets, self._rest([ids, at], training=True))), embedded
+        network, embedding = self._network, first_embedding(self._network, "adversarial")
+        with dropout_rewound(network.layers):
+            slope = token_slopes(
+                embedding, ids, lambda: ops.mean(self._loss(targets, network(ids, training=True)))
             )
-        slope = ops.cast(slope, "float32")  # its squares are too small for 16 bits
         by_word = ops.segment_sum(ops.reshape(slope, (-1, slope.shape[-1])), words, ops.shape(words)[0])
         direction = ops.reshape(ops.take(by_word, words, axis=0), ops.shape(slope))
         length = ops.sqrt(ops.maximum(ops.sum(slope * direction, axis=(1, 2)), SMALLEST_SQUARE))
-        shift = ops.stop_gradient(direction * (distances / length)[:, None, None])
-        return self._rest([ids, embedded + ops.cast(shift, embedded.dtype)], training=True)
-
-    @cached_property
-    def _rest(self) -> Any:
-        """The network from its embedded tokens on. It takes the ids too, for their mask."""
-        network = self._network
-        return keras.Model([network.inputs[0], network.get_layer("embedding").output], network.outputs[0])
-
-
-def _gradient(function: Callable[[Any], Any], at: Any) -> Any:
-    """Keras leaves differentiation to its back end."""
-    at = ops.stop_gradient(at)
-    if keras.backend.backend() == "torch":
-        import torch
-
-        return torch.autograd.grad(function(at.requires_grad_()), at)[0]
-    with load_tensorflow().GradientTape() as tape:
-        tape.watch(at)
-        value = function(at)
-    return ops.stop_gradient(tape.gradient(value, at))
+        with shifted(embedding, ops.stop_gradient(direction * (distances / length)[:, None, None])):
+            return network(ids, training=True)

@@ -19,6 +19,7 @@ from lstm_lab.support.private_apis import call_unchecked
 from lstm_lab.text import Sequences
 
 keras, tf = load_keras(), load_tensorflow()
+_DROPOUTS = keras.layers.Dropout, keras.layers.SpatialDropout1D
 
 
 class Step(NamedTuple):
@@ -28,14 +29,14 @@ class Step(NamedTuple):
 
 
 class Engine:
-    """Trains and runs a network from `build_network`."""
+    """Trains and runs a network from `build_network`, or one that `recognise` accepts."""
 
     def __init__(
         self, network: Any, architecture: Architecture, targets: Targets, optimizer: Any = None
     ) -> None:
         self._architecture, self._targets, self._memory = architecture, targets, Memory()
         self.optimizer, self.variables = optimizer, network.trainable_weights
-        self._token_dropout = None
+        self._token_dropouts: dict[int, Any] = {}  # by the number of recurrent layers below
         self._layers: list[list[Any]] = []
         self._head: list[Any] = []
         for layer in network.layers:
@@ -43,9 +44,9 @@ class Engine:
                 self._layers.append([layer.forward_layer, layer.backward_layer])
             elif isinstance(layer, keras.layers.RNN):
                 self._layers.append([layer])
-            elif isinstance(layer, keras.layers.Dropout) and not self._layers:
-                self._token_dropout = layer
-            elif isinstance(layer, keras.layers.Dropout | keras.layers.Dense):
+            elif isinstance(layer, _DROPOUTS) and len(layer.output.shape) == 3:
+                self._token_dropouts[len(self._layers)] = layer
+            elif isinstance(layer, keras.layers.Dropout | keras.layers.Dense | keras.layers.Activation):
                 self._head.append(layer)
         self._cells = [way.cell for layer in self._layers for way in layer]
         self._head_variables = [variable for layer in self._head for variable in layer.trainable_weights]
@@ -62,7 +63,7 @@ class Engine:
         self, batch: Sequences, wanted: Floats, weights: Floats, distances: Floats | None = None
     ) -> tuple[float, float]:
         """Take one optimizer step. Returns the loss and the accuracy before it."""
-        step = self.gradients(batch, wanted, weights, self.draw_noise(len(batch), len(batch.ids)), distances)
+        step = self.gradients(batch, wanted, weights, self.draw_noise(batch.lengths), distances)
         embeddings, *others = step.gradients
         self._update(embeddings, np.concatenate(others, axis=None))  # each argument of a call costs time
         return step.loss, float(self._targets.hits(wanted, step.probabilities).mean())
@@ -80,14 +81,17 @@ class Engine:
         loss, probabilities, d_pooled, *d_head = self._train_head(tape.pooled, goal)
         return Step(float(loss), probabilities, [*tape.backward(d_pooled), *d_head])
 
-    def draw_noise(self, rows: int, tokens: int) -> Noise:
+    def draw_noise(self, lengths: np.ndarray) -> Noise:
         """The dropout masks that the layers themselves would draw next."""
-        if not self._token_dropout and not any(
+        if not self._token_dropouts and not any(
             cell.dropout or cell.recurrent_dropout for cell in self._cells
         ):
             return Noise()
-        drawn = iter(self._draw_masks(np.array([rows, tokens], np.int32)))
-        token_masks = next(drawn) if self._token_dropout else None
+        drawn = iter(self._draw_masks(np.array([len(lengths), lengths.sum()], np.int32)))
+        by_token = {
+            below - 1: np.repeat(next(drawn)[:, 0], lengths, axis=0) if _is_spatial(layer) else next(drawn)[0]
+            for below, layer in self._token_dropouts.items()
+        }
         masks = [
             [
                 Masks(*(next(drawn) if rate else None for rate in (way.dropout, way.recurrent_dropout)))
@@ -95,7 +99,7 @@ class Engine:
             ]
             for layer in self._layers
         ]
-        return Noise(masks, token_masks)
+        return Noise(masks, by_token.pop(-1, None), by_token)
 
     def _current(self, variables: list[tuple[str, Any]]) -> Network:
         return Network(self._architecture, {name: _read(variable) for name, variable in variables})
@@ -126,10 +130,9 @@ class Engine:
     def _draw_masks(self) -> Callable[..., list[Floats]]:
         def draw(sizes: Any) -> list[Any]:
             masks = []
-            if self._token_dropout:
-                masks.append(
-                    self._token_dropout(tf.ones([sizes[1], self._architecture.embedding_dim]), training=True)
-                )
+            for layer in self._token_dropouts.values():
+                shape = (sizes[0], 1) if _is_spatial(layer) else (1, sizes[1])
+                masks.append(layer(tf.ones([*shape, layer.output.shape[-1]]), training=True))
             for cell in self._cells:
                 for mask in (
                     cell.get_dropout_mask(tf.ones([sizes[0], cell.kernel.shape[0]])),
@@ -156,6 +159,11 @@ class Engine:
 
         # XLA fuses the optimizer's arithmetic into one pass over each variable.
         return _graph(apply, [tf.TensorSpec(embeddings.shape), tf.TensorSpec([sum(sizes)])], jit_compile=True)
+
+
+def _is_spatial(dropout: Any) -> bool:
+    """Whether it draws one mask for a whole text."""
+    return isinstance(dropout, keras.layers.SpatialDropout1D)
 
 
 def _read(variable: Any) -> Floats:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lstm_lab.model.architecture import CELL_LAYERS, Architecture
+from lstm_lab.model.architecture import EMBEDDING, Architecture
 from lstm_lab.model.kinds import NetworkModel
 from lstm_lab.model.linear_table import scaled_to_unit_length
 from lstm_lab.model.network import Network
@@ -30,9 +30,11 @@ def build_network(
         )
 
 
-def as_arrays(network: Any, architecture: Architecture) -> Network:
+def as_arrays(network: Any, architecture: Architecture, vocab_size: int | None = None) -> Network:
+    """A user's embedding may have rows to spare beyond `vocab_size`."""
     values = (np.asarray(weights, np.float32) for weights in network.get_weights())
-    return Network(architecture, dict(zip(architecture.weight_names, values, strict=True)))
+    named = dict(zip(architecture.weight_names, values, strict=True))
+    return Network(architecture, named | {EMBEDDING: named[EMBEDDING][:vocab_size]})
 
 
 def as_keras(model: NetworkModel) -> Any:
@@ -75,7 +77,7 @@ def _recurrent_part(architecture: Architecture, vocab_size: int, ids: Any, kind:
     if architecture.embedding_dropout:
         x = layers.Dropout(architecture.embedding_dropout, name="embedding_dropout", **kind)(x)
     for depth, units in enumerate(architecture.units, start=1):  # [rows, steps, width]
-        layer = getattr(layers, CELL_LAYERS[architecture.cell])(
+        layer = getattr(layers, architecture.layer_name)(
             units,
             dropout=architecture.input_dropout,
             recurrent_dropout=architecture.recurrent_dropout,

@@ -26,7 +26,8 @@ def build_own(build: Callable[[int, int], Any], vocab_size: int, n_classes: int,
         if not isinstance(network, keras.Model):
             raise SettingError(f"build must return a Keras model, not {type(network).__name__}.")
         if not hasattr(network, "inputs"):  # it has not been told its input yet
-            network = keras.Sequential([keras.Input((None,), dtype="int32"), network])
+            parts = network.layers if type(network) is keras.Sequential else [network]
+            network = keras.Sequential([keras.Input((None,), dtype="int32"), *parts])
         width = keep_masks(network).inputs[0].shape[1] or _PROBE_WIDTH
         output = _probe(network, np.arange(4 * width).reshape(4, width) % (vocab_size - 1) + 1)
     sigmoid = output.shape == (4, 1) and n_classes == 2 and _ends_in_sigmoid(network)
@@ -102,8 +103,12 @@ def _reads_padding(network: Any) -> bool:
 
 def calibrate_output(network: Any, temperature: float, offsets: np.ndarray) -> bool:
     """Shift the output layer's logits, and divide them. False if the network has no such layer."""
-    last = _last_layer(network)
-    if type(last) is not keras.layers.Dense or last.activation.__name__ not in ("sigmoid", "softmax"):
+    last = active = _last_layer(network)
+    if type(active) is keras.layers.Activation and active is network.layers[-1]:
+        last = network.layers[-2]
+    if type(last) is not keras.layers.Dense or active.activation.__name__ not in ("sigmoid", "softmax"):
+        return False
+    if last is not active and last.activation is not keras.activations.linear:
         return False
     kernel, *bias = last.get_weights()
     last.set_weights([each / temperature for each in (kernel, *(each + offsets for each in bias))])

@@ -3,12 +3,9 @@
 from pathlib import Path
 
 from lstm_lab.errors import StorageError
+from lstm_lab.notebook.parameters import NOTEBOOKS
 from lstm_lab.support.messages import announce
 from lstm_lab.support.storage import atomic_file
-
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel holds them inside the package, and a checkout beside it.
-NOTEBOOKS = _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
 
 
 def own_notebooks() -> list[Path]:

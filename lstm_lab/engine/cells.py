@@ -19,13 +19,15 @@ class Cell(NamedTuple):
     gates: int
     saved_rows: int
     u_gradient_row: int  # where the gradient of u starts in `saved`; that of x starts at row 0
+    parts: tuple[str, ...]  # what the first rows of `saved` are called, after the forward step
 
 
 _RNN, _LSTM, _GRU = range(3)
+_LSTM_PARTS = ("input", "forget", "candidate", "output", "previous cell")
 CELLS = {  # by the setting `cell`
-    "rnn": Cell(_RNN, gates=1, saved_rows=1, u_gradient_row=0),
-    "lstm": Cell(_LSTM, gates=4, saved_rows=5, u_gradient_row=0),
-    "gru": Cell(_GRU, gates=3, saved_rows=6, u_gradient_row=3),
+    "rnn": Cell(_RNN, gates=1, saved_rows=1, u_gradient_row=0, parts=()),
+    "lstm": Cell(_LSTM, gates=4, saved_rows=5, u_gradient_row=0, parts=_LSTM_PARTS),
+    "gru": Cell(_GRU, gates=3, saved_rows=6, u_gradient_row=3, parts=("update", "reset", "candidate")),
 }
 
 

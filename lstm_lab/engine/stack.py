@@ -1,8 +1,9 @@
 """Tokens' vectors through the recurrent layers to states and pooled vectors, and the gradients of that."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -24,6 +25,7 @@ class Noise(NamedTuple):
 
     masks: list[list[Masks]] | None = None  # by layer and direction
     token_masks: Floats | None = None  # [tokens, embedding width], in the order of the batch's ids
+    output_masks: Mapping[int, Floats] = MappingProxyType({})  # likewise on what a layer gives, by its depth
 
 
 class Batch(NamedTuple):
@@ -127,6 +129,14 @@ class Tape:
 
         run_all(forward, len(rows))
 
+    def inside(self, depth: int, way: int) -> dict[str, Floats]:
+        """Of a batch of one row, before `backward`: a direction's `parts` and state, each [tokens, units]."""
+        shard = self.shards[0]
+        one = shard.passes[depth][way]
+        saved, units = one.saved[shard.layout.orders[way]], one.weights.units
+        found = {name: saved[:, row, :units] for row, name in enumerate(one.weights.cell.parts)}
+        return found | {"state": shard.outputs_by_depth[depth][:, way, :units].copy()}
+
     def perturb(self, d_pooled: Floats, distances: Floats) -> None:
         """Move each row's word vectors its distance along their gradient, and compute `pooled` again."""
 
@@ -218,6 +228,7 @@ class _Shard:
         """Compute `outputs`, after `embed` or from the first layer's ready-made `tables`."""
         layout = self.layout
         inputs = None if tables else self.inputs
+        self.outputs_by_depth = []
         for depth, layer in enumerate(self.passes):
             self.outputs = self.buffers.empty(
                 ("outputs", depth), len(layout), len(layer), layer[0].weights.width
@@ -227,6 +238,8 @@ class _Shard:
                     one.scan(one.project(inputs, scratch), inputs.source, self.outputs, scratch)
                 elif tables:
                     one.scan(tables[way], source, self.outputs, scratch)
+            self._drop_out(self.outputs, depth)
+            self.outputs_by_depth.append(self.outputs)
             inputs = Inputs(self.outputs.reshape(len(layout), -1), layout.orders[0], layout.owner, None)
 
     def pool(self, pooled: Floats) -> None:
@@ -245,9 +258,15 @@ class _Shard:
                 ("d_outputs", depth), *layer[0].inputs.vectors.shape
             )
             d_outputs = d_outputs.reshape(len(layout), len(layer), -1)
+            self._drop_out(d_outputs, depth)
             for one in layer:
                 one.backward(d_outputs, d_inputs, scratch, learn)
             d_outputs = d_inputs
         self.d_embedded = d_outputs
         if self.noise.token_masks is not None:
             self.d_embedded *= self.noise.token_masks[layout.origin]
+
+    def _drop_out(self, values: Floats, depth: int) -> None:
+        """In place, on a layer's outputs or their gradient."""
+        if (masks := self.noise.output_masks.get(depth)) is not None:
+            values *= widen(masks[self.layout.origin], values.shape[1]).reshape(values.shape)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn, Self
@@ -15,9 +15,12 @@ from lstm_lab.data.marks import marks_of
 from lstm_lab.errors import DataError, SettingError, StorageError
 from lstm_lab.estimators.arguments import split_examples
 from lstm_lab.estimators.base import TextModel, from_record, to_record
-from lstm_lab.estimators.predictor import Folder
+from lstm_lab.estimators.predictor import Folder, one_text
 from lstm_lab.estimators.vectorizer import Vectorizer
-from lstm_lab.model.architecture import Architecture
+from lstm_lab.evaluation.neighbours import nearest
+from lstm_lab.evaluation.tracing import Trace, trace
+from lstm_lab.model.architecture import EMBEDDING, Architecture
+from lstm_lab.model.keras_code import Code, keras_code, source_of
 from lstm_lab.model.kinds import BaselineModel, Model, NetworkModel
 from lstm_lab.model.targets import Targets
 from lstm_lab.support import checks
@@ -179,7 +182,49 @@ class TextClassifier(TextModel):
         record = {"settings": settings, "automatic": list(recipe.automatic), "source": source}
         record |= fitting.train(None if checkpoint_dir is None else Path(checkpoint_dir))
         model = fitting.finish(record, own_validation=validation_data is None)
-        return self._adopt(model, fitting.network if recipe.build else None)
+        return self._adopt(
+            model, fitting.network if recipe.build and not recipe.techniques.ngram_shortcut else None
+        )
+
+    def keras_code(self) -> Code:
+        """Plain Keras that defines build(vocab_size, n_classes): read it, edit it, and pass it to `build=`.
+
+        It is the network without its shortcut. Where only Keras can compute that, it is `build`'s own source.
+        """
+        if isinstance(model := vars(self).get("model_"), NetworkModel):
+            architecture = replace(model.network.architecture, output=model.targets.activation)
+            remark = "The layers of a build function, less their dropout and initialisers."
+            return keras_code(architecture, remark * model.record["settings"]["build"])
+        if self.build:
+            return source_of(None if self.build is _unsaved_builder else self.build)
+        recipe = Recipe.sized(vars(self))
+        sized = {"embedding_dim", "input_dropout"}.intersection(recipe.automatic)
+        return keras_code(recipe.architecture, "Sized for little text; after fit, for yours." * bool(sized))
+
+    def trace(self, text: str, layer: int = 0, backward: bool = False) -> Trace:
+        """One recurrent layer's gates, cell and state at each token, and the answer as it develops.
+
+        >>> model.trace("Not a dull moment.").gates["forget"]  # [tokens, units]
+        """
+        if not isinstance(model := self._model, NetworkModel):
+            raise SettingError("trace needs a network that the engine computes, of stock recurrent layers.")
+        if not one_text(text, "trace").strip():
+            raise DataError("There is no text to trace. Pass a sentence.")
+        return trace(model, text, layer, backward, self.class_names_)
+
+    def neighbours(self, word: str, count: int = 10, among: int | None = None) -> pd.Series:
+        """The tokens whose vectors are nearest by cosine, `among` that many of the commonest or all."""
+        return nearest(self.vectorizer_, self.word_vectors_, word, count, among)
+
+    @property
+    def word_vectors_(self) -> np.ndarray:
+        """[tokens, width], row for row with `vectorizer_.vocabulary`."""
+        if isinstance(self._model, NetworkModel):
+            return self.weights_[EMBEDDING]
+        from lstm_lab.backends.embeddings import first_embedding
+
+        table = first_embedding(self.network_, "A word's vector").embeddings.numpy()
+        return table[: len(self.vectorizer_.vocabulary)]
 
     @property
     def network_(self) -> Any:

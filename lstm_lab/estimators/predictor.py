@@ -48,6 +48,12 @@ class Predictor:
         return self._model.targets.classes
 
     @property
+    def class_names_(self) -> list[str]:
+        """What to call each of `classes_`: its name in the corpus that it was trained on, or else itself."""
+        names = self.source_.get("class_names", {})
+        return [names.get(str(label), str(label)) for label in self.classes_.tolist()]
+
+    @property
     def temperature_(self) -> float:
         return self._model.temperature
 
@@ -110,11 +116,13 @@ class Predictor:
         >>> model.explain("Not a dull moment.").words
         """
         labels = self.classes_.tolist()
-        if not isinstance(text, str):
-            raise DataError(f"explain takes one string, not {type(text).__name__}.")
+        text = one_text(text, "explain")
+        if label is not None and label not in labels and label in self.class_names_:
+            label = labels[self.class_names_.index(label)]
         if label is not None and label not in labels:
             raise SettingError(f"{label!r} is not one of the model's labels, {labels!r:.200}.")
-        return word_effects(self.answer, text, label, self._model.record["settings"].get("keep", "start"))
+        keep = self._model.record["settings"].get("keep", "start")
+        return word_effects(self.answer, text, label, keep, self.class_names_)
 
     def save(self, folder: Folder, *, overwrite: bool = False) -> None:
         """Write the weights, vocabulary, labels, settings and history. Other files in `folder` are left."""
@@ -180,6 +188,12 @@ class Predictor:
         dropped = {"_stock"} if own else {"_stock", "_keras_network"}
         state: Any = super().__getstate__()
         return {name: value for name, value in (state or {}).items() if name not in dropped}
+
+
+def one_text(text: Any, action: str) -> str:
+    if not isinstance(text, str):
+        raise DataError(f"{action} takes one string, not {type(text).__name__}.")
+    return text
 
 
 def _has_foreign_classes(archive: bytes) -> bool:

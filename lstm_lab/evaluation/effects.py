@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from lstm_lab.evaluation.answers import Answer
+from lstm_lab.evaluation.heat_table import BLUE, ORANGE
 from lstm_lab.text.terms import WORD
 
 # Each word costs one prediction of the whole passage, so the passage has a limit.
 MOST_WORDS, MOST_CHARACTERS = 600, 6000
 _PIECE = re.compile(rf"(?:https?://|www\.)[!-~]+|</?[a-zA-Z]+ */?>|&#?\w+;|(?:{WORD})(?:\u2019\w+)*|\S")
-_FOR, _AGAINST = "0,114,178", "213,94,0"
 _FULL_COLOUR = 0.5  # the least effect, in log-odds, that may get the strongest colour
 _WORDS_LISTED = 6
 
@@ -32,9 +32,10 @@ class Explanation:
     probability: float
     words: pd.DataFrame
     passage: slice  # the part of the text whose words were tried
+    name: str  # what to call `label`
 
     def __repr__(self) -> str:
-        lines = [f"{self.label} ({self.probability:.1%})"]
+        lines = [f"{self.name} ({self.probability:.1%})"]
         for title, sign in (("for", 1), ("against", -1)):
             words = self.words[sign * self.words["effect"] >= 0.005]
             top = words.sort_values("effect", ascending=sign < 0, kind="stable").head(_WORDS_LISTED)
@@ -47,7 +48,7 @@ class Explanation:
         strongest = np.abs(self.words["effect"].to_numpy()).max(initial=_FULL_COLOUR)
         parts, done = ["… " if self.passage.start else ""], self.passage.start
         for word, start, end, effect in self.words.itertuples(index=False):
-            colour = f"rgba({_FOR if effect > 0 else _AGAINST},{0.6 * abs(effect) / strongest:.2f})"
+            colour = f"rgba({BLUE if effect > 0 else ORANGE},{0.6 * abs(effect) / strongest:.2f})"
             parts.append(escape(self.text[done:start]))
             parts.append(f'<span style="background:{colour}" title="{effect:+.2f}">{escape(word)}</span>')
             done = end
@@ -57,10 +58,10 @@ class Explanation:
     def _repr_html_(self) -> str:
         key = " ".join(
             f'<span style="background:rgba({colour},0.4)">{meaning}</span>'
-            for colour, meaning in ((_FOR, "for"), (_AGAINST, "against"))
+            for colour, meaning in ((BLUE, "for"), (ORANGE, "against"))
         )
         return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(str(self.label))}</b> '
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(self.name)}</b> '
             f"({self.probability:.1%}) <small>{key} {self._limit()}</small></p>"
             f"<p>{self.coloured_html()}</p></div>"
         )
@@ -72,7 +73,7 @@ class Explanation:
         return f"The text is long: effects were measured within its {side} {len(self.words)} words."
 
 
-def word_effects(answer: Answer, text: str, label: Any, keep: str) -> Explanation:
+def word_effects(answer: Answer, text: str, label: Any, keep: str, names: list[str]) -> Explanation:
     """Explain `label`, or with None the prediction. Of a long text, the "start" or "end" is explained."""
     spans, passage = _choose_words(text, keep)
     without = [f"{text[passage.start : start]} {text[end : passage.stop]}" for start, end in spans]
@@ -83,7 +84,8 @@ def word_effects(answer: Answer, text: str, label: Any, keep: str) -> Explanatio
     own, others = probabilities[:, column], np.delete(probabilities, column, axis=1).sum(axis=1)
     odds = np.log(np.maximum(own, 1e-12) / np.maximum(others, 1e-12))
     words = pd.DataFrame([(text[a:b], a, b) for a, b in spans], columns=["word", "start", "end"])
-    return Explanation(text, labels[column], float(own[0]), words.assign(effect=odds[1] - odds[2:]), passage)
+    words["effect"] = odds[1] - odds[2:]
+    return Explanation(text, labels[column], float(own[0]), words, passage, names[column])
 
 
 def _choose_words(text: str, keep: str) -> tuple[list[tuple[int, int]], slice]:

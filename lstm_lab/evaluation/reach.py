@@ -8,8 +8,8 @@ import pandas as pd
 
 from lstm_lab.errors import DataError, SettingError
 from lstm_lab.model.architecture import EMBEDDING
-from lstm_lab.model.kinds import NetworkModel
-from lstm_lab.text import Sequences
+from lstm_lab.model.kinds import NetworkModel, OwnModel
+from lstm_lab.text import PADDING, Sequences
 
 _BATCH = 64
 
@@ -19,18 +19,22 @@ def gradient_reach(model: Any, texts: Iterable[str]) -> np.ndarray:
 
     `model` is a fitted TextClassifier. Sizes are medians over the texts, as far back as half of them go.
     """
-    if not isinstance(trained := getattr(model, "model_", None), NetworkModel):
-        raise SettingError(
-            "gradient_reach needs a fitted TextClassifier made from settings, not from build=."
-        )
+    if not isinstance(trained := getattr(model, "model_", None), NetworkModel | OwnModel):
+        raise SettingError("gradient_reach needs a fitted TextClassifier.")
     sequences = trained.tokenizer.encode(texts)
     if not len(sequences):
         raise DataError("gradient_reach needs at least one text.")
     sizes = []
     for rows in np.split(np.arange(len(sequences)), range(_BATCH, len(sequences), _BATCH)):
         batch = sequences.take(rows)
-        norms = np.linalg.norm(token_gradients(trained, batch).astype(np.float64), axis=1)
+        if isinstance(trained, OwnModel):
+            gradients = _on_keras(model.network_, trained, batch)
+        else:
+            gradients = token_gradients(trained, batch)
+        norms = np.linalg.norm(gradients.astype(np.float64), axis=1)
         sizes += [row[::-1] / row[-1] for row in np.split(norms, np.cumsum(batch.lengths)[:-1]) if row[-1]]
+    if not sizes:
+        raise DataError("The last token of these texts gets no gradient, so nothing can be relative to it.")
     limit = int(np.median(sequences.lengths))
     return pd.DataFrame([row[:limit] for row in sizes]).median().to_numpy()
 
@@ -54,3 +58,10 @@ def token_gradients(model: NetworkModel, rows: Sequences) -> np.ndarray:
         if hidden:  # a ReLU passes the gradient only where it is on
             slope *= hidden.pop() > 0
     return tape.backward(slope.astype(np.float32))[0]
+
+
+def _on_keras(network: Any, model: OwnModel, rows: Sequences) -> np.ndarray:
+    from lstm_lab.backends.embeddings import least_likely_slopes
+
+    ids = rows.padded(model.padded_width)
+    return least_likely_slopes(network, ids, model.targets.from_output)[ids != PADDING]

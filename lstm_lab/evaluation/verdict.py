@@ -25,6 +25,7 @@ class Verdict:
     seeds: dict[str, int]
     failed: tuple[str, ...] = ()
     remark: str = ""
+    is_partial: bool = False  # other models were trained, but left out
 
     @property
     def beaten(self) -> list[str]:
@@ -42,7 +43,8 @@ class Verdict:
         return self.leader if self.beaten and not self.tied else None
 
     def __repr__(self) -> str:
-        sentences = [self._finding()]
+        only = f"Comparing only {_listed(list(self.seeds))}." * self.is_partial
+        sentences = [only, self._finding()]
         if len(self.comparisons):
             sentences.append(self._method())
         if self.failed:

@@ -143,10 +143,15 @@ def _experiment(
             names = shorten("; ".join(dict.fromkeys(trial.name for trial in runs)), 100, placeholder=" …")
             announce(f"Reusing {len(runs)} of {len(trials)} runs, unchanged since they were stored: {names}")
     waiting = [trial for trial in trials if trial not in runs and distinct[trial.key] is trial]
-    for key, outcome in _train(waiting, corpora, store, force, processes, scheduler):
-        if outcome.reused:
-            announce(f"Reusing {distinct[key].title}, which another process has just finished.")
-        collect(key, outcome)
+    try:
+        for key, outcome in _train(waiting, corpora, store, force, processes, scheduler):
+            if outcome.reused:
+                announce(f"Reusing {distinct[key].title}, which another process has just finished.")
+            collect(key, outcome)
+    except KeyboardInterrupt as interrupt:
+        if store is not None and not force:
+            interrupt.add_note("Run it again, and training continues after its last finished epoch.")
+        raise
     rows = [scored_rows(fold, brief) for fold in corpora]
     return Runs(corpus, corpora, [runs[trial] for trial in trials], rows)
 

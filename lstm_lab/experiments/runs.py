@@ -18,6 +18,7 @@ from lstm_lab.evaluation.blends import Blend
 from lstm_lab.evaluation.metrics import accuracy_interval, class_report, f1_interval
 from lstm_lab.evaluation.scores import Scores
 from lstm_lab.evaluation.verdict import Verdict, judge
+from lstm_lab.experiments.compact_table import compact
 from lstm_lab.experiments.run import Run, TrialsFailed, summaries
 from lstm_lab.support.storage import atomic_file
 
@@ -133,6 +134,7 @@ class Runs:
         folds = np.repeat(range(len(self.folds)), [len(fold.validation) for fold in self.folds])
         failed = tuple(name for name in runs.names if name in runs.failures)
         verdict = judge(correct, text_keys(self.texts("validation")), folds, self.dataset, level, failed)
+        verdict = replace(verdict, is_partial=1 < len(runs.names) < len(self.names))
         if blend := self._blend(leader := verdict.leader):
             alone = float(np.mean([run.alone(leader).accuracy("validation") for run in self.of(leader)]))
             return replace(verdict, remark=blend.describe(f'"{leader}"', alone))
@@ -234,4 +236,4 @@ class Runs:
         return self.table().to_string()
 
     def _repr_html_(self) -> str:
-        return self.table().to_html(classes="tex2jax_ignore mathjax_ignore", na_rep="")
+        return compact(self.table()).to_html(classes="tex2jax_ignore mathjax_ignore")

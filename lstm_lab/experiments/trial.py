@@ -24,6 +24,7 @@ from threadpoolctl import threadpool_limits
 from lstm_lab import runtime
 from lstm_lab.data import Corpus
 from lstm_lab.errors import StorageError
+from lstm_lab.estimators.predictor import Predictor
 from lstm_lab.evaluation.answers import answer_table
 from lstm_lab.experiments.contestants import Contestant, as_contestant
 from lstm_lab.experiments.identity import code_identity, describe, digest
@@ -90,7 +91,9 @@ def trial_key(title: str, estimator: Any, seed: int, corpus: Corpus, fingerprint
         announce(f"{title} cannot be reused or resumed: its settings cannot all be compared ({error}).")
         settings = uuid.uuid4().hex
     unlabelled = text_digest(corpus.unlabelled) if as_contestant(estimator).reads_unlabelled() else None
-    return digest([FORMAT, settings, seed, fingerprint, unlabelled, code_identity()])
+    return digest(
+        [FORMAT, settings, seed, fingerprint, unlabelled, ascii(corpus.display_names), code_identity()]
+    )
 
 
 def scored_rows(corpus: Corpus, brief: bool) -> dict[str, pd.DataFrame]:
@@ -113,6 +116,8 @@ def fit(trial: Trial, corpus: Corpus, checkpoint_dir: Path | None = None) -> Any
     # BLAS sums in another order on more threads, and a worker's result must equal this process's.
     with threadpool_limits(1, "blas"):
         model.fit(corpus.train["text"].tolist(), corpus.train["label"].to_numpy(), **taken)
+    if corpus.display_names and isinstance(model, Predictor):
+        model.source_["class_names"] = {str(label): name for label, name in corpus.display_names.items()}
     return model
 
 

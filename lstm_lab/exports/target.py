@@ -28,7 +28,8 @@ def write_export(
         write = partial(write_savedmodel, model, keras_network() if isinstance(model, OwnModel) else None)
     elif isinstance(model, OwnModel):
         raise SettingError(
-            "A network from build= cannot be exported to ONNX. Leave out the format for a SavedModel."
+            "A network from build= cannot be exported to ONNX. Leave out the format for a SavedModel, or "
+            "use only layers that the engine computes."
         )
     else:
         from lstm_lab.exports.onnx_folder import write_onnx

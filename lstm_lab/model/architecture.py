@@ -38,6 +38,10 @@ class Architecture:
             raise SettingError("units needs at least one layer's width, such as 64 or (64, 64).")
 
     @property
+    def layer_name(self) -> str:
+        return CELL_LAYERS[self.cell]
+
+    @property
     def directions(self) -> tuple[str, ...]:
         return ("forward", "backward") if self.bidirectional else ("forward",)
 

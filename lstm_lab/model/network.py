@@ -24,7 +24,21 @@ class Network:
 
     def logits(self, rows: Sequences) -> np.ndarray:
         """[rows, outputs]"""
-        return self.head(self.stack.pooled(self._batch(rows)))[-1]
+        return self.head(self.pooled(rows))[-1]
+
+    def pooled(self, rows: Sequences) -> np.ndarray:
+        """[rows, directions * units] what the dense layers read."""
+        return self.stack.pooled(self._batch(rows))
+
+    def inside(self, row: Sequences, depth: int, way: int) -> dict[str, np.ndarray]:
+        """One direction's gates, candidate, cell and state, as far as it has them, each [tokens, units]."""
+        from lstm_lab.engine.stack import Memory, Noise, Tape
+
+        found = Tape(self.stack, self._batch(row), Noise(), Memory()).inside(depth, way)
+        if (previous := found.pop("previous cell", None)) is not None:
+            found["cell"] = found["forget"] * previous + found["input"] * found["candidate"]
+            found = {"forget": found["forget"], **found}  # in the order of the equations
+        return found
 
     def states(self, rows: Sequences) -> np.ndarray:
         """[tokens, directions * units] the top recurrent layer's state at each token."""

@@ -1,18 +1,14 @@
 """The report of a training run: one HTML file that needs no other file, no network and no script."""
 
-import warnings
-from base64 import b64encode
-from io import StringIO
 from pathlib import Path
 
-import matplotlib as mpl
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
 from lstm_lab import __version__
 from lstm_lab.evaluation.scores import FEW_CLASSES, printable
 from lstm_lab.reporting import plot
+from lstm_lab.reporting.plot.lettering import as_svg_address
 from lstm_lab.reporting.trained import BASELINE, Trained
 from lstm_lab.support.storage import atomic_file
 
@@ -54,23 +50,14 @@ def _class_rows(trained: Trained) -> pd.DataFrame:
 
 def _figures(trained: Trained) -> dict[str, str]:
     runs, dataset = trained.runs, printable(trained.corpus.name, 60)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figures = {
-            "confusion": plot.confusion(runs),
-            "reliability": plot.reliability(trained.test, f"{dataset}, test rows"),
-        }
-        if "confidence" not in runs[trained.name].predictions["test"]:  # every probability was kept
-            figures |= {"roc": plot.roc(runs), "precision_recall": plot.precision_recall(runs)}
-        if trained.name != BASELINE:
-            figures["curves"] = plot.learning_curves(runs, trained.name)
-        return {name: _picture(figure) for name, figure in figures.items()}
-
-
-def _picture(figure: Figure) -> str:
-    """SVG whose text the browser sets, since it has fonts for scripts that matplotlib lacks."""
-    drawing = StringIO()
-    with mpl.rc_context({"svg.fonttype": "none"}):
-        figure.savefig(drawing, format="svg")
-    svg = drawing.getvalue().replace("'DejaVu Sans'", "'DejaVu Sans', Verdana, sans-serif")
-    return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+    figures = {
+        "confusion": plot.confusion(runs),
+        "reliability": plot.reliability(trained.test, f"{dataset}, test rows"),
+    }
+    if "confidence" not in runs[trained.name].predictions["test"]:  # every probability was kept
+        figures |= {"roc": plot.roc(runs), "precision_recall": plot.precision_recall(runs)}
+    if (run := runs[trained.name]).history is not None:
+        figures["curves"] = plot.learning_curves(
+            runs.holding([run.alone(run.blend.alone) if run.blend else run])
+        )
+    return {name: as_svg_address(figure) for name, figure in figures.items()}

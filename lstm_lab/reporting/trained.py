@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from lstm_lab.data import Corpus
+from lstm_lab.errors import in_python_terms
 from lstm_lab.evaluation.calibration import FEWEST_ROWS
 from lstm_lab.evaluation.scores import Scores, printable
 from lstm_lab.evaluation.verdict import Verdict
@@ -130,7 +131,9 @@ class Trained:
             columns[f"{split} macro-F1"] = [*(f"{each.macro_f1:.3f}" for each in scores.values()), ""]
         intervals = ("{:.1%} to {:.1%}".format(*each.interval) for each in self.test.values())
         columns["test accuracy, 95% interval"] = [*intervals, ""]
-        return pd.DataFrame(columns, [*self.test, "Majority class"])
+        return pd.DataFrame(columns, [*self.test, "Majority class"]).rename_axis(
+            columns=f"seed {self.runs[self.name].seed}"
+        )
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -149,5 +152,5 @@ class Trained:
         return "\n\n".join([self.summary().to_string(), "\n".join(self.conclusions())]).strip()
 
     def _repr_html_(self) -> str:
-        paragraphs = "".join(f"<p>{escape(line)}</p>" for line in self.conclusions())
+        paragraphs = "".join(f"<p>{escape(in_python_terms(line))}</p>" for line in self.conclusions())
         return f'<div class="tex2jax_ignore mathjax_ignore">{self.summary().to_html()}{paragraphs}</div>'

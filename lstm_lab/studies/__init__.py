@@ -18,11 +18,12 @@ from lstm_lab.studies.climb import (
     describe_steps,
     ladder,
     ladder_corpus,
+    ladder_sizes,
     probe_negation,
     reported,
 )
 from lstm_lab.studies.corpora import REVIEWS, grid_corpus, loss_corpus, rnn_corpus, tweet_corpus
-from lstm_lab.studies.display import Remarks, settings_table, step_table
+from lstm_lab.studies.display import Remarks, neighbour_table, settings_table, step_table
 from lstm_lab.studies.models import (
     GRID_OPTIMIZERS,
     GRID_RATES,
@@ -38,6 +39,7 @@ from lstm_lab.studies.models import (
     tweet_model,
 )
 from lstm_lab.studies.published import GRID, LOSS, RNN_VS_LSTM, TWEETS
+from lstm_lab.studies.remembering import MEMORY_SEEDS, describe_memory, memory_model
 
 __all__ = [
     "GRID",
@@ -45,6 +47,7 @@ __all__ = [
     "GRID_RATES",
     "LOSS",
     "LOSS_SEEDS",
+    "MEMORY_SEEDS",
     "REVIEWS",
     "RNN_VS_LSTM",
     "TWEETS",
@@ -54,6 +57,7 @@ __all__ = [
     "averaging_network",
     "check_lead",
     "check_predictions",
+    "describe_memory",
     "describe_negation",
     "describe_reach",
     "describe_steps",
@@ -63,10 +67,13 @@ __all__ = [
     "improved_model",
     "ladder",
     "ladder_corpus",
+    "ladder_sizes",
     "learning_traits",
     "loss_corpus",
     "loss_model",
     "lstm_model",
+    "memory_model",
+    "neighbour_table",
     "probe_negation",
     "reported",
     "rnn_corpus",

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from lstm_lab.data import Corpus, load
 from lstm_lab.data.named.catalogue import NAMES
@@ -16,7 +15,9 @@ from lstm_lab.experiments import Runs
 from lstm_lab.studies.corpora import REVIEWS, at_most
 from lstm_lab.studies.display import Remarks
 from lstm_lab.studies.models import grid_model
+from lstm_lab.support import checks
 from lstm_lab.training.groups import TECHNIQUES_OFF
+from lstm_lab.training.recipe import PRESETS
 
 BEST = "4. Unlabelled texts"
 # Test accuracy on IMDB as others report it. docs/accuracy.md names the sources.
@@ -58,25 +59,29 @@ def ladder_corpus(size: str = "full", dataset: str | None = None) -> Corpus:
     return replace(corpus, read_unlabelled=partial(list, spare))
 
 
+def ladder_sizes(size: str = "full", **changes: Any) -> list[dict[str, Any]]:
+    """For each step, the settings that are no technique. Of `changes`, the first step takes only `epochs`."""
+    checks.study_size(size)
+    given = {name: value for name, value in changes.items() if value is not None}
+    best = PRESETS["thorough"] | (_QUICK if size == "quick" else {})
+    shared = {name: value for name, value in best.items() if name not in TECHNIQUES_OFF}
+    first, *later = _EPOCHS[size]
+    return [
+        {"epochs": given.get("epochs", first)},
+        *(shared | {"epochs": epochs or shared["epochs"]} | given for epochs in later),
+    ]
+
+
 def ladder(size: str = "full", **changes: Any) -> dict[str, TextClassifier]:
     """Each step's unfitted model. The last is the "thorough" preset; `changes` apply to all but the first."""
-    given = {name: value for name, value in changes.items() if value is not None}
-    best = TextClassifier.preset("thorough", **(_QUICK if size == "quick" else {}))
-    plain = {name: TECHNIQUES_OFF[name] for name in ("self_training", "adversarial", "vectors")}
-    steps = {}
-    for name, added in [
-        ("1. Pooling and dropout", ()),
-        ("2. Corpus vectors", ("vectors",)),
-        ("3. Adversary", ("adversarial",)),
-        (BEST, ("self_training",)),
-    ]:
-        plain = {setting: off for setting, off in plain.items() if setting not in added}
-        steps[name] = clone(best).set_params(**plain)
-    models = {"Tutorial LSTM": grid_model(size, optimizer="rmsprop"), **steps}
-    for model, epochs in zip(models.values(), _EPOCHS[size], strict=True):
-        model.set_params(epochs=given.get("epochs", epochs or model.epochs))
-    for model in steps.values():
-        model.set_params(**given)
+    first, *later = ladder_sizes(size, **changes)
+    models = {"Tutorial LSTM": grid_model(size, optimizer="rmsprop", **first)}
+    waiting = ["vectors", "adversarial", "self_training"]
+    for step, name in enumerate(["1. Pooling and dropout", "2. Corpus vectors", "3. Adversary", BEST]):
+        off = {setting: TECHNIQUES_OFF[setting] for setting in waiting[step:]}
+        models[name] = TextClassifier.preset(
+            "thorough", **(_QUICK if size == "quick" else {}) | off | later[step]
+        )
     return models
 
 

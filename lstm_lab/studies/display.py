@@ -1,6 +1,6 @@
 """Settings and computed sentences, in the form that a notebook shows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from lstm_lab.estimators.classifier import TextClassifier
 from lstm_lab.model.architecture import Architecture
 from lstm_lab.support.checks import names_in
-from lstm_lab.text import TextSettings
+from lstm_lab.text import UNKNOWN, TextSettings
 from lstm_lab.training.groups import TECHNIQUES_OFF, RowUse, Selection, Steps, Techniques
 
 _GROUPS: dict[str, list[type]] = {
@@ -43,6 +43,19 @@ def step_table(before: TextClassifier, after: TextClassifier) -> pd.DataFrame:
     """The settings in which two models differ."""
     table = pd.DataFrame({"before": before.get_params(), "after": after.get_params()}, dtype=object).map(str)
     return table[table["before"] != table["after"]].drop("validation_fraction", errors="ignore")
+
+
+def neighbour_table(model: TextClassifier, words: Sequence[str]) -> pd.DataFrame:
+    """Each word's nearest among the thousand commonest tokens. Common tokens stand in for unknown words."""
+    vectorizer = model.vectorizer_
+    known = [word for word in words if UNKNOWN not in vectorizer.encode([word]).ids]
+    rows = {
+        word: [f"{token} {similarity:.2f}" for token, similarity in model.neighbours(word, 6, 1000).items()]
+        for word in known or vectorizer.vocabulary[UNKNOWN + 1 :][: len(words)]
+    }
+    return (
+        pd.DataFrame.from_dict(rows, "index").rename(columns=lambda at: at + 1).rename_axis(columns="nearest")
+    )
 
 
 def _settings_in_use(model: TextClassifier) -> dict[tuple[str, str], str]:

@@ -8,7 +8,6 @@ from typing import Any
 
 from lstm_lab.estimators.classifier import TextClassifier
 from lstm_lab.model.architecture import Architecture
-from lstm_lab.runtime import load_keras
 from lstm_lab.support import checks
 from lstm_lab.training.groups import TECHNIQUES_OFF
 
@@ -114,18 +113,19 @@ def improved_model(size: str = "full", epochs: int | None = None) -> TextClassif
 
 
 def averaging_network(vocab_size: int, n_classes: int) -> Any:
-    """For `build=`: the tweet model with a mean of the word vectors and a dense layer for its LSTM."""
-    keras = load_keras()
-    layers = [
-        keras.Input((None,), dtype="int32"),
-        keras.layers.Embedding(vocab_size, 16, mask_zero=True),
-        keras.layers.Dropout(0.25),
-        keras.layers.GlobalAveragePooling1D(),
-        keras.layers.Dense(16, "relu"),
-        keras.layers.Dropout(0.25),
-        keras.layers.Dense(1, "sigmoid") if n_classes == 2 else keras.layers.Dense(n_classes, "softmax"),
+    """The tweet model with a mean of the word vectors and a dense layer in place of its LSTM."""
+    from keras import Input, Sequential, layers
+
+    steps = [
+        Input((None,), dtype="int32"),  # [texts, steps]
+        layers.Embedding(vocab_size, 16, mask_zero=True),  # [texts, steps, 16]
+        layers.Dropout(0.25),
+        layers.GlobalAveragePooling1D(),  # [texts, 16]
+        layers.Dense(16, "relu"),  # [texts, 16]
+        layers.Dropout(0.25),
+        layers.Dense(1, "sigmoid") if n_classes == 2 else layers.Dense(n_classes, "softmax"),
     ]
-    return keras.Sequential(layers, name="averaging_classifier")
+    return Sequential(steps, name="averaging_classifier")
 
 
 def _model(published: Settings, quick: Settings, size: str, changes: Settings) -> TextClassifier:

@@ -1,8 +1,11 @@
 """Tells the user what is happening, apart from the results on standard output."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from html import escape
+
+from lstm_lab.errors import in_python_terms
 
 STATUS = {"lstm_lab": {"status": True}}  # the metadata of a notebook output that reports progress
 
@@ -10,13 +13,17 @@ STATUS = {"lstm_lab": {"status": True}}  # the metadata of a notebook output tha
 def announce(*sentences: str) -> None:
     for sentence in sentences:
         # Jupyter would show standard error in alarming red.
-        print(sentence, file=NotebookLine() if in_notebook() else sys.stderr, flush=True)
+        if in_notebook():
+            NotebookLine().write(in_python_terms(sentence))
+        else:
+            print(sentence, file=sys.stderr, flush=True)
 
 
 class NotebookLine:
     """A stream whose last line replaces one notebook output, so a saved notebook keeps no redraws."""
 
     encoding = "utf-8"
+    picture: Callable[[], str] | None = None  # HTML to show below the line
 
     def __init__(self) -> None:
         from IPython.display import display
@@ -25,7 +32,11 @@ class NotebookLine:
 
     def write(self, text: str) -> None:
         if text.strip():
-            self._output.update({"text/plain": text.strip()}, raw=True, metadata=STATUS)
+            shown = {"text/plain": text.strip()}
+            if self.picture:
+                line = f'<pre class="tex2jax_ignore mathjax_ignore">{escape(text.strip())}</pre>'
+                shown["text/html"] = line + self.picture()
+            self._output.update(shown, raw=True, metadata=STATUS)
 
     def flush(self) -> None:
         pass
@@ -33,6 +44,12 @@ class NotebookLine:
 
 def in_notebook() -> bool:
     return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+
+
+def someone_is_watching() -> bool:
+    """Whether this cell was run from a page. papermill and nbmake say that they cannot take input."""
+    request = sys.modules["IPython"].get_ipython().kernel.get_parent() if in_notebook() else {}
+    return bool(request.get("content", {}).get("allow_stdin"))
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

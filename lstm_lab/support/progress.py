@@ -21,7 +21,7 @@ Bar.set_lock(threading.RLock())
 def live_bar(title: str | None, total: int, done: int = 0) -> Any:
     """A tqdm bar with time left, in a terminal or a notebook. Logs and pipes get none."""
     stream: Any = NotebookLine() if title and in_notebook() else sys.stderr
-    return Bar(
+    bar = Bar(
         desc=title,
         total=total,
         initial=done,
@@ -33,9 +33,12 @@ def live_bar(title: str | None, total: int, done: int = 0) -> Any:
         smoothing=0.1,
         dynamic_ncols=stream is sys.stderr,
     )
+    bar.line = stream
+    return bar
 
 
 def end_bar(bar: Any, summary: str) -> None:
-    stream = getattr(bar, "fp", sys.stderr)
+    if isinstance(bar.line, NotebookLine):
+        bar.line.picture = None
     bar.close()
-    print(summary, file=stream, flush=True)
+    print(summary, file=bar.line, flush=True)

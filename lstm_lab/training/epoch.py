@@ -35,7 +35,9 @@ class Passed(NamedTuple):
     weights: list[np.ndarray]  # the last, or with `weight_averaging` the mean over the pass
 
 
-def train_epoch(course: Course, guesses: Guesses | None, epoch: int, on_step: Callable[[], None]) -> Passed:
+def train_epoch(
+    course: Course, guesses: Guesses | None, epoch: int, on_step: Callable[[float, float], None]
+) -> Passed:
     """The optimizer's rate at the call is the one that `rate_schedule` takes a share of."""
     steps, techniques, runner, network = (
         course.recipe.steps,
@@ -59,12 +61,13 @@ def train_epoch(course: Course, guesses: Guesses | None, epoch: int, on_step: Ca
         if techniques.word_dropout:
             batch = batch.without(dice.random(len(batch.ids)) < techniques.word_dropout)
         distances = (push * np.sqrt(batch.lengths)).astype(np.float32) if push else None
-        totals += np.multiply(runner.train(batch, *_wanted(course, rows, guesses), distances), len(rows))
+        figures = runner.train(batch, *_wanted(course, rows, guesses), distances)
+        totals += np.multiply(figures, len(rows))
         require_finite(totals, epoch)
         if step in snapshots:
             now = [variable.numpy() for variable in network.trainable_weights]
             sums = [total + each for total, each in zip(sums, now, strict=True)] if sums else now
-        on_step()
+        on_step(*figures)
     means = {id(v): total / len(snapshots) for v, total in zip(network.trainable_weights, sums, strict=True)}
     for mean in means.values():
         require_finite(mean, epoch)

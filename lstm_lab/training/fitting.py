@@ -8,7 +8,11 @@ import numpy as np
 
 from lstm_lab.backends import own_networks
 from lstm_lab.backends.building import as_arrays, build_network
+from lstm_lab.backends.embeddings import add_to_table, first_embedding
+from lstm_lab.backends.recognition import Unsuited, recognise
+from lstm_lab.errors import SettingError
 from lstm_lab.evaluation.calibration import Calibration, fit_calibration, fit_share, rows_to_fit
+from lstm_lab.model.architecture import Architecture
 from lstm_lab.model.kinds import NetworkModel, OwnModel
 from lstm_lab.model.ngram_table import NGramTable
 from lstm_lab.model.targets import Targets, log_probabilities
@@ -51,9 +55,12 @@ class Fitting:
         optimizer = recipe.steps.make_optimizer()
         self._targets = Targets.of(classes, "auto" if recipe.build else recipe.architecture.output)
         weights, self._sizes = class_balance(recipe.row_use, self._targets, train, held)
-        vectors = self._read(train, held)
-        self.network, self._width = self._build(vectors)
-        self._path = choose_path(self.network, not recipe.build and recipe.steps.engine == "auto")
+        from_file = self._read(train, held)
+        self._architecture: Architecture | None = recipe.architecture  # None where only Keras can compute it
+        self._width: int | None = None  # that the network needs its texts padded to
+        self.network = self._build()
+        self._start_vectors(from_file)
+        self._path = choose_path(self.network, bool(self._architecture) and recipe.steps.engine == "auto")
         self._course = Course(
             recipe, self.network, self._runner(optimizer), self._targets, weights, self._train, seed
         )
@@ -87,7 +94,7 @@ class Fitting:
         if recipe.techniques.ngram_shortcut or recipe.row_use.calibrate:
             logits = log_probabilities(self._course.runner.predict(held.sequences))
         temperature, offsets = self._calibration(held, logits)
-        if recipe.build:
+        if not self._architecture:
             folded = own_networks.calibrate_output(self.network, temperature, targets.to_output(offsets))
             return OwnModel(targets, temperature if folded else 1.0, record, self._tokenizer, self._width)
         # The network keeps its own offsets, so that in a blend it is the one that it would be alone.
@@ -96,7 +103,9 @@ class Fitting:
             shortcut, share, logits = self._blend(held, logits + offsets, own_validation)
             temperature, offsets = self._calibration(held, logits)
             shortcut = replace(shortcut, table=shortcut.table.shifted(targets.to_output(offsets) / share))
-        network = as_arrays(self.network, recipe.architecture)
+        network = as_arrays(self.network, self._architecture, len(self._tokenizer.vocabulary))
+        if recipe.build:  # its maker gets it back as network_
+            own_networks.calibrate_output(self.network, temperature, np.zeros(targets.outputs))
         return NetworkModel(targets, temperature, record, self._tokenizer, network, shortcut, share)
 
     def _calibration(self, held: Rows, logits: np.ndarray) -> Calibration:
@@ -105,7 +114,7 @@ class Fitting:
         return fit_calibration(self._targets.probabilities(logits), held.classes, held.weights, self._sizes)
 
     def _read(self, train: Examples, held: Examples) -> np.ndarray | None:
-        """Learn the vocabulary and encode all texts. Returns the word vectors to start from."""
+        """Learn the vocabulary and encode all texts. Returns the vectors that a file has for it."""
         techniques, texts, vectors = self._recipe.techniques, [*train.texts, *self._unlabelled], None
         if self._title and techniques.vectors == "corpus" and len(texts) > _TEXTS_WORTH_A_NOTICE:
             announce(f"{self._title}: first learning word vectors from {len(texts):,} texts.")
@@ -114,32 +123,47 @@ class Fitting:
             self._tokenizer, vectors = read_vectors(techniques.vector_file, self._tokenizer)
         self._train, self._held = train.encoded(self._tokenizer), held.encoded(self._tokenizer)
         self._unlabelled_ids = self._tokenizer.encode(self._unlabelled)
-        if techniques.vectors == "corpus":
-            shape = len(self._tokenizer.vocabulary), self._recipe.architecture.embedding_dim
-            vectors = corpus_vectors(self._train.sequences + self._unlabelled_ids, *shape, self._seed)
         return vectors
 
-    def _build(self, vectors: np.ndarray | None) -> tuple[Any, int | None]:
-        """The network, and the width that it needs its texts padded to."""
+    def _build(self) -> Any:
         recipe, vocab_size = self._recipe, len(self._tokenizer.vocabulary)
-        if recipe.build:
-            network = own_networks.build_own(recipe.build, vocab_size, len(self._targets), self._seed)
-            self._targets = replace(self._targets, outputs=network.outputs[0].shape[-1])
-            return network, own_networks.fixed_width(network, recipe.text.max_length)
-        network = build_network(recipe.architecture, vocab_size, self._targets, self._seed)
-        if vectors is not None:  # on top of the small random start, which keeps equal vectors apart
-            embeddings = network.get_layer("embedding").embeddings
-            embeddings.assign(embeddings.numpy() + _VECTOR_SCALE * vectors)
-        return network, None
+        if not recipe.build:
+            return build_network(recipe.architecture, vocab_size, self._targets, self._seed)
+        network = own_networks.build_own(recipe.build, vocab_size, len(self._targets), self._seed)
+        self._targets = replace(self._targets, outputs=network.outputs[0].shape[-1])
+        try:
+            self._architecture = recognise(network, vocab_size, self._targets)
+        except Unsuited as cause:
+            if recipe.techniques.ngram_shortcut:
+                raise SettingError(f"ngram_shortcut needs a network for the engine, but {cause}.") from None
+            self._architecture, self._width = None, own_networks.fixed_width(network, recipe.text.max_length)
+            if recipe.steps.engine == "auto":
+                announce(f"{self._title or 'The network'} runs on Keras's own layers, because {cause}.")
+        return network
+
+    def _start_vectors(self, vectors: np.ndarray | None) -> None:
+        """On top of the small random start, which keeps equal vectors apart."""
+        if self._recipe.techniques.vectors == "random":
+            return
+        embedding = first_embedding(self.network, "vectors=")
+        if vectors is None:
+            shape = len(self._tokenizer.vocabulary), embedding.output_dim
+            vectors = corpus_vectors(self._train.sequences + self._unlabelled_ids, *shape, self._seed)
+        if vectors.shape[1] != embedding.output_dim:
+            raise SettingError(
+                f"The file's vectors are {vectors.shape[1]} wide, and the network's {embedding.output_dim}. "
+                f"Build it with Embedding(vocab_size, {vectors.shape[1]})."
+            )
+        add_to_table(embedding, _VECTOR_SCALE * vectors)
 
     def _runner(self, optimizer: Any) -> Runner:
         from lstm_lab.backends.stock import Stock
 
         runner: Runner
-        if self._path == ENGINE_PATH:
+        if self._architecture and self._path == ENGINE_PATH:
             from lstm_lab.backends.bridge import Engine
 
-            runner = Engine(self.network, self._recipe.architecture, self._targets, optimizer)
+            runner = Engine(self.network, self._architecture, self._targets, optimizer)
         else:
             runner = Stock(self.network, self._targets, optimizer, self._width)
         runner.optimizer.build(self.network.trainable_variables)

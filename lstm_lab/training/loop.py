@@ -54,8 +54,8 @@ def fit_network(
     steps = math.ceil(
         (len(course.train) + (self_training.rows if self_training else 0)) / recipe.steps.batch_size
     )
-    remark = " before the n-gram shortcut" if recipe.techniques.ngram_shortcut else ""
-    with ProgressBar(title, epochs, steps, len(history), remark) as bar:
+    remark = " before the linear model is blended in" if recipe.techniques.ngram_shortcut else ""
+    with ProgressBar(title, epochs, steps, history, remark) as bar:
         while len(history) < epochs and not _out_of_patience(history, recipe.selection):
             started, epoch, guesses = time.perf_counter(), len(history) + 1, None
             if self_training:

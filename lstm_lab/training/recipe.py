@@ -24,7 +24,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "ngram_shortcut": False,
     },
 }
-_OFF_WITH_BUILD = {name: TECHNIQUES_OFF[name] for name in ("vectors", "adversarial", "ngram_shortcut")}
 _LITTLE_TEXT = 2_000_000  # bytes
 _MANY_ROWS = 100_000  # from here on, a network overfits little and needs no help
 _TOKENS_TO_READ = 30_000_000  # in all epochs together: about three minutes on two cores
@@ -59,12 +58,7 @@ class Recipe:
     @classmethod
     def _checked(cls, settings: Mapping[str, Any], automatic: tuple[str, ...]) -> Self:
         groups: list[Any] = [checks.group_from(group, settings) for group in GROUPS]
-        recipe = cls(*groups, build=settings["build"], automatic=automatic)  # type: ignore[misc]
-        if recipe.build and (
-            wanted := [name for name, off in _OFF_WITH_BUILD.items() if recipe.plain()[name] != off]
-        ):
-            raise SettingError(f"{wanted[0]} needs a network made from settings, not from build=.")
-        return recipe
+        return cls(*groups, build=settings["build"], automatic=automatic)  # type: ignore[misc]
 
     def plain(self) -> dict[str, Any]:
         """Every setting as a plain value."""
@@ -81,7 +75,8 @@ class Recipe:
 
 
 # The settings that may be "auto", each with a valid value that stands in while the others are checked.
-_SIZED: dict[str, Any] = _OFF_WITH_BUILD | {
+_SIZED: dict[str, Any] = {
+    **{name: TECHNIQUES_OFF[name] for name in ("vectors", "adversarial", "ngram_shortcut")},
     "tokens": "word",
     "embedding_dim": 1,
     "input_dropout": 0.0,

@@ -63,7 +63,7 @@ def assert_parity(network, ids, lengths, targets, noise=None, compiled=False, di
         Sequences(ids, lengths),
         targets,
         weights,
-        noise or engine.draw_noise(len(lengths), len(ids)),
+        noise or engine.draw_noise(lengths),
         distances,
     )
     for variable, value in zip(network.variables, before, strict=True):
@@ -140,7 +140,7 @@ def test_many_shards_and_wide_layers_match_keras():
 
 def fix_token_masks(network, lengths, monkeypatch):
     """Keras draws these masks over the padding too, so both sides get the same ones by hand."""
-    masks = Engine(network, *PLANS[network]).draw_noise(len(lengths), lengths.sum()).token_masks
+    masks = Engine(network, *PLANS[network]).draw_noise(lengths).token_masks
     assert set(np.unique(masks)) == {0, np.float32(1 / 0.7)}
     dropout = network.get_layer("embedding_dropout")
     monkeypatch.setattr(dropout, "call", lambda x, training=False: x * pad(masks, lengths))

@@ -6,9 +6,12 @@ A figure shows when it is a notebook cell's last expression, or through `display
 
 from lstm_lab.reporting.plot.confidence import reliability
 from lstm_lab.reporting.plot.data import class_balance, lengths, padded_batch, vocabulary_coverage
+from lstm_lab.reporting.plot.diagram import lstm_cell
 from lstm_lab.reporting.plot.learning import gradient_reach, learning_curves
+from lstm_lab.reporting.plot.memory import memory_span, unit_over_time
 from lstm_lab.reporting.plot.predictions import accuracy_by_length, confusion, precision_recall, roc
 from lstm_lab.reporting.plot.summary import accuracy_against_time, heat_map, scores
+from lstm_lab.reporting.plot.words import word_map
 
 __all__ = [
     "accuracy_against_time",
@@ -19,10 +22,14 @@ __all__ = [
     "heat_map",
     "learning_curves",
     "lengths",
+    "lstm_cell",
+    "memory_span",
     "padded_batch",
     "precision_recall",
     "reliability",
     "roc",
     "scores",
+    "unit_over_time",
     "vocabulary_coverage",
+    "word_map",
 ]

@@ -1,6 +1,7 @@
 """Figures of how networks learn."""
 
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,22 +13,28 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from numpy.typing import ArrayLike
 
 from lstm_lab.errors import SettingError
+from lstm_lab.estimators.classifier import TextClassifier
 from lstm_lab.evaluation.scores import printable
 from lstm_lab.experiments import Run, Runs
+from lstm_lab.model.architecture import CELL_LAYERS
 from lstm_lab.reporting.plot.style import GREY, as_percent, colours, legend, new_figure, panels, styled
 
 MOST_ON_SHARED_AXES = 4
 
 
 @styled
-def learning_curves(runs: Runs, name: str | None = None, metric: str = "accuracy") -> Figure:
-    """Loss and accuracy by epoch, of the model called `name` or of all on shared axes.
+def learning_curves(runs: Runs | TextClassifier, name: str | None = None, metric: str = "accuracy") -> Figure:
+    """Loss and accuracy by epoch, of a fitted model, of the runs called `name`, or of all on shared axes.
 
     A grid of two settings, or more than four models, gets a panel for each, which shows `metric`.
     Lines are means over seeds and folds, bands their range, and dots the epochs that were kept.
     """
     if metric not in ("accuracy", "loss"):
         raise SettingError(f"metric is 'accuracy' or 'loss', not {metric!r}.")
+    return _curves(runs if isinstance(runs, Runs) else _as_runs(runs), name, metric)
+
+
+def _curves(runs: Runs, name: str | None, metric: str) -> Figure:
     colour = colours(runs.names)
     shown = runs if name is None else runs.select(name)
     trained = {each: [run for run in shown.of(each) if run.history is not None] for each in shown.names}
@@ -81,6 +88,17 @@ def gradient_reach(gradients: Mapping[str, ArrayLike], dataset: str) -> Figure:
     panel.set(xlabel="tokens before the last one", ylabel="gradient size (log scale)")
     legend(panel, lines)
     return figure
+
+
+def _as_runs(model: TextClassifier) -> Runs:
+    """As much of a comparison as the curves need."""
+    if not isinstance(model, TextClassifier) or not hasattr(model, "model_"):
+        raise SettingError("learning_curves takes runs, or a TextClassifier after its fit.")
+    name = "network" if model.build else CELL_LAYERS[model.cell]
+    rows: Any = SimpleNamespace(name="the rows given to fit", splits={})
+    return Runs(
+        rows, [rows], [Run(name, 0, rows.name, history=model.history_, record=model.training_record())]
+    )
 
 
 def _draw(panel: Axes, repeats: list[Run], metric: str, colour: Any) -> None:

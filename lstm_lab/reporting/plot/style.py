@@ -13,6 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import PercentFormatter
 
+from lstm_lab.reporting.plot.lettering import FONTS, quiet_about_glyphs
+
 Arguments = ParamSpec("Arguments")
 
 GREY = "#666666"
@@ -25,7 +27,7 @@ STYLE = {
     "axes.spines.top": False,
     "axes.titlesize": 10.5,
     "figure.titlesize": 12,
-    "font.family": "DejaVu Sans",
+    "font.family": FONTS,
     "font.size": 10,
     "grid.color": "#e8e8e8",
     "legend.fontsize": 9,
@@ -41,8 +43,12 @@ class LabFigure(Figure):
     """A figure that keeps its style when drawn later, and that notebooks can show without pyplot."""
 
     def draw(self, renderer: Any) -> None:
-        with mpl.rc_context(STYLE):  # ticks are only made now
+        with mpl.rc_context(STYLE), quiet_about_glyphs():  # ticks are only made now
             super().draw(renderer)
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with quiet_about_glyphs():  # it measures the texts before it draws them
+            super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
         picture = BytesIO()
@@ -53,7 +59,7 @@ class LabFigure(Figure):
 def styled(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     @wraps(plot)
     def with_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Figure:
-        with mpl.rc_context(STYLE):
+        with mpl.rc_context(STYLE), quiet_about_glyphs():
             return plot(*args, **kwargs)
 
     return with_style

@@ -1,30 +1,22 @@
-"""What a notebook calls after its `parameters` cell: plain values, an output folder, and ways to show things.
-
->>> nb = lab.notebook.start("03_optimizer_grid", globals())
->>> nb.show(figure, "curves")
->>> nb.say("**Adam** wins.")
-"""
+"""A notebook's parameters: which they are, what they mean, and the folder that they lead to."""
 
 import ast
 import hashlib
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from lstm_lab.errors import SettingError
+from lstm_lab.errors import DataError, SettingError
 from lstm_lab.support import checks
-from lstm_lab.support.storage import atomic_file
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel holds them inside the package, and a checkout beside it.
+NOTEBOOKS = _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
 DEFAULTS = {"size": "quick", "output_dir": "outputs"}  # every other parameter defaults to None
-# Set by `lstm-lab run`, so that a renamed copy of a notebook keeps its figures beside itself.
-FOLDER_VARIABLE = "LSTM_LAB_NOTEBOOK_FOLDER"
 
 _NO_SUFFIX = {"output_dir", "n_jobs", "scheduler", "force"}
 _ALWAYS_TEXT = {"size", "output_dir", "dataset", "scheduler"}
@@ -33,55 +25,40 @@ _NUMBER = re.compile(r"[+-]?(\d[\d_]*\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _PLAIN_TYPES = (type(None), int, float, str, list, tuple, dict, Path)
 
 
-@dataclass(frozen=True)
-class Notebook:
-    """One run of a notebook: the folder it writes to, and its parameters."""
-
-    folder: Path
-    parameters: dict[str, Any]
-
-    @property
-    def store(self) -> Path:
-        """The folder of training runs, shared by all notebooks under one output folder."""
-        return self.folder.parent / "runs"
-
-    def show(self, figure: "Figure", name: str) -> None:
-        """Save the figure as `<name>.png` and show it once."""
-        from IPython.display import Image, display
-        from matplotlib import pyplot
-
-        path = self.folder / f"{name}.png"
-        with atomic_file(path) as scratch:
-            figure.savefig(scratch, dpi=150, bbox_inches="tight")
-        pyplot.close(figure)  # or the end of the cell would show it again
-        width = round(figure.get_figwidth() * 100)
-        display(Image(path.read_bytes(), width=width, alt=name.replace("_", " ")))
-
-    def say(self, markdown: str) -> None:
-        from IPython.display import Markdown, display
-
-        display(Markdown(markdown))
-
-
-def start(name: str, namespace: dict[str, Any]) -> Notebook:
-    """Give the parameters in `namespace` their plain meaning, in place, and create the output folder.
-
-    The parameters are the lower-case variables that hold plain values when this is first called, and those
-    that the parameters cell has set since.
-    """
-    _check_injected(namespace.get("In", []))
+def parameter_names(name: str, namespace: dict[str, Any], strict: bool) -> list[str]:
+    """Lower-case variables with plain values at the first call, and what the parameters cell set since."""
+    history = namespace.get("In", [])
+    _check_injected(history)
     found = [key for key, value in namespace.items() if _is_parameter(key, value)]
+    cells = [declared for declared in map(_declared, history) if declared]
+    if strict and (original := NOTEBOOKS / f"{name}.ipynb").is_file():
+        sources = (cell for cell in json.loads(original.read_bytes())["cells"] if cell["cell_type"] == "code")
+        known = assignments("".join(next(sources)["source"]))
+        try:
+            checks.known_names(cells[-1] if cells else (), known, "this notebook")
+        except SettingError as error:
+            raise SettingError(f"{error} Set variables of your own in a later cell.") from None
+        return [key for key in found if key in known]
     names = namespace.setdefault("_lstm_lab_parameters", found)
-    declared = {name for cell in namespace.get("In", []) for name in _declared(cell)}
-    names += [name for name in found if name in declared and name not in names]
-    parameters = plain_parameters({key: namespace[key] for key in names})
-    namespace.update(parameters)
-    folder = Path(os.environ.get(FOLDER_VARIABLE) or output_folder(name, parameters))
-    folder.mkdir(parents=True, exist_ok=True)
-    import pandas as pd
+    names += [key for key in found if key not in names and any(key in cell for cell in cells)]
+    return names
 
-    pd.set_option("display.html.use_mathjax", False)  # a label such as $x$ stays text
-    return Notebook(folder, parameters)
+
+def located_files(parameters: Mapping[str, Any]) -> dict[str, str]:
+    """A kernel runs in its notebook's folder, but JupyterLab opens on the one above, where uploads land."""
+    from lstm_lab.data import NAMES
+
+    located = {}
+    for key, not_files in (("dataset", NAMES), ("vectors", ("auto", "corpus", "random"))):
+        given = parameters.get(key)
+        if not isinstance(given, str) or given in not_files or (path := Path(given).expanduser()).exists():
+            continue
+        if not (above := Path(os.pardir, path)).exists():
+            where = "" if path.is_absolute() else f" in {Path.cwd()} or in the folder above it"
+            named = f" The named data sets are {', '.join(NAMES)}." * (key == "dataset" and not path.suffix)
+            raise DataError(f"There is no file or folder {given!r}{where}.{named}")
+        located[key] = str(above)
+    return located
 
 
 def plain_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
@@ -141,7 +118,7 @@ def _declared(cell: str) -> Iterable[str]:
         assigned = assignments(cell)
     except SyntaxError:
         return ()
-    return assigned if {"size", "dataset", "output_dir"} & assigned.keys() and "start(" not in cell else ()
+    return assigned if {"size", "output_dir"} <= assigned.keys() and "start(" not in cell else ()
 
 
 def _is_parameter(name: str, value: Any) -> bool:

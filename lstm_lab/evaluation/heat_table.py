@@ -1,0 +1,60 @@
+"""Numbers for each token of a text, as a coloured table that suits light and dark pages, or as plain text."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+BLUE, ORANGE, _GREEN = "0,114,178", "213,94,0", "0,158,115"
+_MOST_TOKENS = 120
+_CELL = "padding:2px 5px;text-align:center;min-width:2.2em;white-space:nowrap"
+_LABEL = "padding:2px 8px 2px 0;text-align:left;white-space:nowrap;font-weight:normal"
+
+
+class HeatRow(NamedTuple):
+    """Values above `middle` are blue and those below orange. Without one, they go from clear to green."""
+
+    name: str
+    values: np.ndarray
+    middle: float | None = 0
+
+
+Sections = Mapping[str, Sequence[HeatRow]]
+
+
+def heat_html(heading: str, tokens: Sequence[str], sections: Sections) -> str:
+    words = "".join(f'<th style="{_CELL}">{escape(token)}</th>' for token in tokens[-_MOST_TOKENS:])
+    lines = [f"<th></th>{words}"]
+    for title, rows in sections.items():
+        span = min(len(tokens), _MOST_TOKENS) + 1
+        lines.append(f'<th colspan="{span}" style="{_LABEL};padding-top:8px"><b>{escape(title)}</b></th>')
+        lines += [f'<th style="{_LABEL}">{escape(row.name)}</th>{_cells(row)}' for row in rows]
+    body = "".join(f'<tr style="background:none">{line}</tr>' for line in lines)
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto"><p><b>{escape(heading)}</b> '
+        f'{_limit(tokens)}</p><table style="table-layout:auto;margin-left:0">{body}</table></div>'
+    )
+
+
+def heat_text(heading: str, tokens: Sequence[str], sections: Sections) -> str:
+    """Turned on its side, so that a long text does not wrap."""
+    columns = {row.name: row.values for rows in sections.values() for row in rows}
+    table = pd.DataFrame(columns, tokens).tail(_MOST_TOKENS).to_string(float_format="{:.2f}".format)
+    return f"{heading}. {'. '.join(sections)}. {_limit(tokens)}".strip() + f"\n{table}"
+
+
+def _cells(row: HeatRow) -> str:
+    values = row.values[-_MOST_TOKENS:]
+    distances = values - (row.middle or 0)
+    strengths = np.abs(distances) / (row.middle or max(np.abs(distances).max(), 1))
+    colours = np.where(distances > 0, _GREEN if row.middle is None else BLUE, ORANGE)
+    return "".join(
+        f'<td style="{_CELL};background-color:rgba({colour},{0.75 * strength:.2f})">{value:.2f}</td>'
+        for value, colour, strength in zip(values.round(2) + 0.0, colours, strengths, strict=True)
+    )
+
+
+def _limit(tokens: Sequence[str]) -> str:
+    return f"These are the last {_MOST_TOKENS} of {len(tokens):,} tokens." * (len(tokens) > _MOST_TOKENS)

@@ -1,0 +1,27 @@
+"""The table of a comparison, narrow enough for a notebook's page."""
+
+import pandas as pd
+
+
+def compact(table: pd.DataFrame) -> pd.DataFrame:
+    """From `Runs.table`. Accuracies are percentages, with their standard deviation if there were several."""
+
+    def spelt(column: str, layout: str) -> pd.Series:
+        values = table.get(column, pd.Series(index=table.index, dtype=float))
+        return values.map(lambda value: "" if pd.isna(value) else layout.format(value))
+
+    def points(column: str) -> pd.Series:
+        return spelt(column, " ± {:.1%}").str.removesuffix("%")
+
+    columns = {
+        "runs": spelt("runs", "{}"),
+        "train": spelt("train_accuracy", "{:.1%}"),
+        "validation": spelt("validation_accuracy", "{:.1%}") + points("validation_sd"),
+        "test": spelt("test_accuracy", "{:.1%}") + points("test_sd"),
+        "95% interval": spelt("test_low", "{:.1%}") + spelt("test_high", " to {:.1%}"),
+        "test F1": spelt("test_f1", "{:.3f}"),
+        "seconds": spelt("seconds", "{:.1f}"),
+        "note": table["status"].str.removeprefix("ok").str.removeprefix(": "),
+    }
+    shown = pd.DataFrame({name: cells for name, cells in columns.items() if cells.any()})
+    return shown.rename_axis(index=None, columns=f"accuracy on {table.columns.name}")

@@ -1,0 +1,48 @@
+"""The made-up memory task of notebook 00: how it is trained, and what its runs show."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from lstm_lab.estimators.classifier import TextClassifier
+from lstm_lab.experiments import Runs
+from lstm_lab.studies.display import Remarks
+from lstm_lab.studies.models import grid_model
+
+MEMORY_SEEDS = {"quick": 3, "full": 10}
+_LEARNT = 0.9
+
+
+def memory_model(build: Callable[[int, int], Any], **changes: Any) -> TextClassifier:
+    """Plain Adam with no technique on top, as Keras's `fit` would train it."""
+    given = {name: value for name, value in changes.items() if value is not None}
+    usual: dict[str, Any] = {"learning_rate": 0.01, "batch_size": 32, "epochs": 4, "verbose": False}
+    return grid_model(build=build, **usual | given)
+
+
+def describe_memory(by_distance: Mapping[int, Runs]) -> Remarks:
+    """For each model, how many seeds learned the task at each distance, and what holds for all of them."""
+    names = next(iter(by_distance.values())).names
+    scores = {
+        name: {
+            distance: [run.accuracy("validation") for run in runs.of(name)]
+            for distance, runs in by_distance.items()
+        }
+        for name in names
+    }
+    lines = [f"A run has learned the task if it gets {_LEARNT:.0%} of the validation texts right."]
+    for name, found in scores.items():
+        counts = (
+            f"{sum(s >= _LEARNT for s in each)} of {len(each)} at {distance}"
+            for distance, each in found.items()
+        )
+        lines.append(f"{name}: learned by {', '.join(counts)} steps.")
+    for distance in by_distance:
+        here = {name: found[distance] for name, found in scores.items()}
+        best = max(here, key=lambda name: min(here[name]))
+        if beaten := [name for name in here if max(here[name]) + 0.1 < min(here[best])]:
+            rivals = " and ".join(f'"{name}"' for name in beaten)
+            lines.append(
+                f'At {distance} steps, every seed of "{best}" is over 10 points ahead of '
+                f"every seed of {rivals}."
+            )
+    return Remarks(*lines)
