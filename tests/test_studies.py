@@ -316,8 +316,9 @@ def test_the_tweet_notebook_says_first_how_to_get_missing_tweets():
 def test_the_grid_notebook_shows_what_it_can_and_then_fails(monkeypatch, tmp_path):
     corpus = replace(made_up({"billing": 30, "login": 8, "$x_1$": 12}), name="tickets.csv")
     monkeypatch.setattr("lstm_lab.studies.corpora.load", lambda _: corpus)
+    (tmp_path / "tickets.csv").touch()
     parameters = {
-        "dataset": "tickets.csv",
+        "dataset": tmp_path / "tickets.csv",
         "epochs": 1,
         "optimizers": ["adam", "adamm"],
         "learning_rates": [1e-3],

@@ -98,17 +98,18 @@ def _recurrent_part(architecture: Architecture, vocab_size: int, ids: Any, kind:
 
 
 def _head(architecture: Architecture, targets: Targets, x: Any, kind: dict[str, str]) -> Any:
-    head = [
-        layers.Dense(units, "relu", name=f"dense_{depth}", **kind)
-        for depth, units in enumerate(architecture.dense_units, start=1)
-    ]
+    """Layers get their seeds in the order in which they are made, which is the order of `keras_code`."""
+
+    def dropped(x: Any, depth: int) -> Any:
+        rate = architecture.dropout
+        return layers.Dropout(rate, name=f"dropout_{depth}", **kind)(x) if rate else x
+
+    for depth, units in enumerate(architecture.dense_units, start=1):
+        x = dropped(x, depth)
+        x = layers.Dense(units, "relu", name=f"dense_{depth}", **kind)(x)
+    x = dropped(x, len(architecture.dense_units) + 1)
     exact = kind or {"dtype": keras.config.dtype_policy().variable_dtype}  # 16 bits are too few for a loss
-    head.append(layers.Dense(targets.outputs, targets.activation, name="probabilities", **exact))
-    for depth, dense in enumerate(head, start=1):
-        if architecture.dropout:
-            x = layers.Dropout(architecture.dropout, name=f"dropout_{depth}", **kind)(x)
-        x = dense(x)
-    return x
+    return layers.Dense(targets.outputs, targets.activation, name="probabilities", **exact)(x)
 
 
 def _with_shortcut(network: Any, shortcut: NGramTable) -> Any:

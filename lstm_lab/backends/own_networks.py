@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from lstm_lab.backends.adversary import dropout_rewound
 from lstm_lab.backends.building import keep_masks
 from lstm_lab.errors import SettingError, StorageError
 from lstm_lab.runtime import load_keras
@@ -29,7 +30,7 @@ def build_own(build: Callable[[int, int], Any], vocab_size: int, n_classes: int,
             parts = network.layers if type(network) is keras.Sequential else [network]
             network = keras.Sequential([keras.Input((None,), dtype="int32"), *parts])
         width = keep_masks(network).inputs[0].shape[1] or _PROBE_WIDTH
-        output = _probe(network, np.arange(4 * width).reshape(4, width) % (vocab_size - 1) + 1)
+        output = probe(network, np.arange(4 * width).reshape(4, width) % (vocab_size - 1) + 1)
     sigmoid = output.shape == (4, 1) and n_classes == 2 and _ends_in_sigmoid(network)
     softmax = (
         output.shape == (4, n_classes) and (output >= 0).all() and np.allclose(output.sum(1), 1, atol=1e-2)
@@ -98,7 +99,7 @@ def _reads_padding(network: Any) -> bool:
     if network.inputs[0].shape[1]:
         return True
     text = np.ones((1, _PROBE_WIDTH), np.int32)
-    return not np.allclose(_probe(network, text), _probe(network, np.pad(text, ((0, 0), (0, 9)))), 0, 1e-6)
+    return not np.allclose(probe(network, text), probe(network, np.pad(text, ((0, 0), (0, 9)))), 0, 1e-6)
 
 
 def calibrate_output(network: Any, temperature: float, offsets: np.ndarray) -> bool:
@@ -128,10 +129,11 @@ def _quiet_about_masks() -> Iterator[None]:
         yield
 
 
-def _probe(network: Any, ids: np.ndarray) -> np.ndarray:
-    return keras.ops.convert_to_numpy(
-        keras.ops.cast(network(ids.astype(np.int32), training=False), "float32")
-    )
+def probe(network: Any, ids: np.ndarray) -> np.ndarray:
+    """Its output, leaving no trace: a recurrent layer draws dropout masks even when it does not use them."""
+    with dropout_rewound([network]):
+        scores = network(ids.astype(np.int32), training=False)
+    return keras.ops.convert_to_numpy(keras.ops.cast(scores, "float32"))
 
 
 def _ends_in_sigmoid(network: Any) -> bool:

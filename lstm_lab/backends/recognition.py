@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from lstm_lab.backends.building import as_arrays
+from lstm_lab.backends.own_networks import probe
 from lstm_lab.model.architecture import CELL_LAYERS, Architecture
 from lstm_lab.model.targets import Targets, log_probabilities
 from lstm_lab.runtime import load_keras
@@ -15,7 +16,9 @@ keras = load_keras()
 layers = keras.layers
 
 _CELLS = {getattr(layers, name): cell for cell, name in CELL_LAYERS.items()}
+_DROPOUTS = layers.Dropout, layers.SpatialDropout1D
 _POOLINGS = {layers.GlobalMaxPooling1D: "max", layers.GlobalAveragePooling1D: "mean"}
+_LAYERS = {layers.Embedding, layers.Dense, layers.Activation, *_DROPOUTS, *_CELLS, *_POOLINGS}
 _MASK_OPERATIONS = {"NotEqual", "ExpandDims", "Where"}  # what keras_code writes, or mask_zero adds
 # Initialisers, dropout rates and widths are free. Regularisers and constraints must be absent.
 _REQUIRED = {
@@ -44,7 +47,8 @@ def recognise(network: Any, vocab_size: int, targets: Targets) -> Architecture:
     def need(*kinds: type) -> Any:
         if found := take(*kinds):
             return found
-        raise Unsuited(f"the engine has no {_called(chain[0])} in that place" if chain else "it ends early")
+        wanted = "a recurrent layer" if layers.LSTM in kinds else kinds[0].__name__
+        raise Unsuited(f"{_called(chain[0]) if chain else 'its end'} is in place of {wanted}")
 
     # A mask may come from the layer or be passed by hand. The probe shows whether it arrives.
     by_hand = any(type(each).__name__ == "NotEqual" for each in graph.operations)
@@ -52,8 +56,8 @@ def recognise(network: Any, vocab_size: int, targets: Targets) -> Architecture:
     _checked(embedding, mask_zero=embedding.mask_zero or not by_hand)
     stack: list[list[Any]] = []
     while not stack or stack[-1][0].return_sequences:
-        dropped = bool(take(layers.Dropout, layers.SpatialDropout1D))
-        if stack and type(chain[0]) in _POOLINGS:
+        dropped = bool(take(*_DROPOUTS))
+        if stack and chain and type(chain[0]) in _POOLINGS:
             break
         stack.append(_directions(need(layers.Bidirectional, *_CELLS), stack))
     top = stack[-1][0]
@@ -88,13 +92,10 @@ def _plain_layers(graph: Any) -> list[Any]:
     """In order, each of a stock class and used once, with nothing between them but the mask."""
     found = [each for each in graph.operations if not isinstance(each, layers.InputLayer)]
     for each in found:
-        stock = getattr(layers, type(each).__name__, None) is type(each) and type(each) is not layers.RNN
-        if not stock and (isinstance(each, layers.Layer) or type(each).__name__ not in _MASK_OPERATIONS):
-            raise Unsuited(f"the engine has no {_called(each)}")
-        if type(each) in (layers.Lambda, layers.TimeDistributed):  # these could not even give their settings
-            raise Unsuited(f"the engine has no {_called(each)}")
-        if type(each) is layers.Bidirectional and type(each.forward_layer) not in _CELLS:
-            raise Unsuited(f"the engine has no {_called(each.forward_layer)}")
+        inner = each.forward_layer if type(each) is layers.Bidirectional else each
+        is_mask = not isinstance(each, layers.Layer) and type(each).__name__ in _MASK_OPERATIONS
+        if type(inner) not in _LAYERS and not is_mask:
+            raise Unsuited(f"the engine has no {_called(inner)}")
         if type(each) is layers.Dropout:
             _checked(each)
     for entry in graph.get_config()["layers"]:
@@ -133,19 +134,22 @@ def _checked(layer: Any, **required: Any) -> Any:
 def _confirm(network: Any, architecture: Architecture, vocab_size: int, targets: Targets) -> None:
     """With weights large enough to show any difference, on rows that are mostly padding."""
     rng, own = np.random.default_rng(0), network.get_weights()
-    rows = Sequences(rng.integers(1, vocab_size, _PROBE_LENGTHS.sum(), np.int32), _PROBE_LENGTHS)
+    lengths = np.minimum(_PROBE_LENGTHS, (width := network.inputs[0].shape[1]) or _PROBE_LENGTHS)
+    rows = Sequences(rng.integers(1, vocab_size, lengths.sum(), np.int32), lengths)
     embeddings, *others = (rng.standard_normal(each.shape, np.float32) for each in own)
     network.set_weights([embeddings, *(each / np.sqrt(len(each)) for each in others)])
     try:
-        scores = keras.ops.cast(network(rows.padded(network.inputs[0].shape[1]), training=False), "float32")
+        scores = probe(network, rows.padded(width))
         logits = as_arrays(network, architecture, vocab_size).logits(rows)
     finally:
         network.set_weights(own)
-    theirs = targets.from_output(keras.ops.convert_to_numpy(scores))
+    theirs = targets.from_output(scores)
     ours = targets.probabilities(targets.logits_by_class(logits))
     if not np.allclose(log_probabilities(theirs), log_probabilities(ours), 0, _PROBE_TOLERANCE):
         raise Unsuited("its layers are connected in a way that gives other answers than the engine's")
 
 
 def _called(layer: Any) -> str:
-    return f"{type(layer).__name__} {layer.name!r}"
+    """Its class, and its name if that says more."""
+    kind = type(layer).__name__
+    return kind if layer.name.replace("_", "").startswith(kind.lower()) else f"{kind} {layer.name!r}"

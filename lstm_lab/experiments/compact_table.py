@@ -1,9 +1,11 @@
 """The table of a comparison, narrow enough for a notebook's page."""
 
+from html import escape
+
 import pandas as pd
 
 
-def compact(table: pd.DataFrame) -> pd.DataFrame:
+def compact_html(table: pd.DataFrame) -> str:
     """From `Runs.table`. Accuracies are percentages, with their standard deviation if there were several."""
 
     def spelt(column: str, layout: str) -> pd.Series:
@@ -24,4 +26,5 @@ def compact(table: pd.DataFrame) -> pd.DataFrame:
         "note": table["status"].str.removeprefix("ok").str.removeprefix(": "),
     }
     shown = pd.DataFrame({name: cells for name, cells in columns.items() if cells.any()})
-    return shown.rename_axis(index=None, columns=f"accuracy on {table.columns.name}")
+    heading = f"<p>Accuracy on {escape(str(table.columns.name))}</p>"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{heading}{shown.rename_axis(None).to_html()}</div>'

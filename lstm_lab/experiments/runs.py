@@ -18,7 +18,7 @@ from lstm_lab.evaluation.blends import Blend
 from lstm_lab.evaluation.metrics import accuracy_interval, class_report, f1_interval
 from lstm_lab.evaluation.scores import Scores
 from lstm_lab.evaluation.verdict import Verdict, judge
-from lstm_lab.experiments.compact_table import compact
+from lstm_lab.experiments.compact_table import compact_html
 from lstm_lab.experiments.run import Run, TrialsFailed, summaries
 from lstm_lab.support.storage import atomic_file
 
@@ -236,4 +236,4 @@ class Runs:
         return self.table().to_string()
 
     def _repr_html_(self) -> str:
-        return compact(self.table()).to_html(classes="tex2jax_ignore mathjax_ignore")
+        return compact_html(self.table())

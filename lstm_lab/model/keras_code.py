@@ -25,7 +25,8 @@ def keras_code(architecture: Architecture, remark: str = "") -> Code:
     """Defines build(vocab_size, n_classes). Each line's comment is the shape of what it gives."""
     lines = [('ids = keras.Input((None,), dtype="int32")', "[texts, steps]")]
     lines += _recurrent_part(architecture) + _head(architecture)
-    column = max(len(code) for code, note in lines if len(code) + len(note) + 8 <= _WIDEST and note)
+    room = _WIDEST - 8 - max(len(note) for _, note in lines)
+    column = max(len(code) for code, note in lines if note and len(code) <= room)
     body = [
         f"{code:{column}}  # {note}"
         if note and len(code) <= column
@@ -51,7 +52,7 @@ def _recurrent_part(architecture: Architecture) -> list[tuple[str, str]]:
     width, pooling = architecture.embedding_dim, architecture.pooling
     # Keras loses the mask after a recurrent layer, so with anything above one it is passed by hand.
     by_hand = len(architecture.units) > 1 or pooling != "last"
-    lines = [("mask = keras.ops.not_equal(ids, 0)", "[texts, steps], False on padding")] * by_hand
+    lines = [("mask = keras.ops.not_equal(ids, 0)", "False on padding")] * by_hand
     masking = "" if by_hand else ", mask_zero=True"
     lines.append((f"x = layers.Embedding(vocab_size, {width}{masking})(ids)", f"[texts, steps, {width}]"))
     lines += _dropout(architecture.embedding_dropout)

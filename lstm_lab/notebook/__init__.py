@@ -104,6 +104,7 @@ def start(name: str, namespace: dict[str, Any], strict: bool = False) -> Noteboo
 
     pd.set_option("display.html.use_mathjax", False)  # a label such as $x$ stays text
     pd.set_option("display.max_colwidth", 500)
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # for a student's own `import keras`
     keep_interrupts_short()
     after_each_cell(folder.absolute().rmdir)
     return Notebook(folder, parameters)

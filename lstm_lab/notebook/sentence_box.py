@@ -14,10 +14,7 @@ from lstm_lab.support.messages import someone_is_watching
 
 _MARK = "lstm-lab-answer"
 # Without its kernel a widget is left as a bare error message, which this hides.
-_HIDE_DEAD_BOX = (
-    f"<style>.jp-OutputArea:has(.{_MARK}) > .jp-OutputArea-child"
-    ":has(> .jp-OutputArea-output.lm-Panel:not(:has(*))) {display: none}</style>"
-)
+_HIDE_DEAD_BOX = f"<style>.jp-Cell:has(.{_MARK}) .jp-OutputArea-output:not(:has(*)) {{display: none}}</style>"
 _WITHOUT_A_KERNEL = "Run this cell to type a sentence of your own."
 _LEFT = 'style="text-align:left;vertical-align:top"'
 

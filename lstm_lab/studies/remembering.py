@@ -21,21 +21,20 @@ def memory_model(build: Callable[[int, int], Any], **changes: Any) -> TextClassi
 
 def describe_memory(by_distance: Mapping[int, Runs]) -> Remarks:
     """For each model, how many seeds learned the task at each distance, and what holds for all of them."""
-    names = next(iter(by_distance.values())).names
+    first = next(iter(by_distance.values()))
     scores = {
         name: {
             distance: [run.accuracy("validation") for run in runs.of(name)]
             for distance, runs in by_distance.items()
         }
-        for name in names
+        for name in first.names
     }
     lines = [f"A run has learned the task if it gets {_LEARNT:.0%} of the validation texts right."]
     for name, found in scores.items():
         counts = (
-            f"{sum(s >= _LEARNT for s in each)} of {len(each)} at {distance}"
-            for distance, each in found.items()
+            f"{sum(s >= _LEARNT for s in each)} at {distance} steps" for distance, each in found.items()
         )
-        lines.append(f"{name}: learned by {', '.join(counts)} steps.")
+        lines.append(f"{name}. Seeds that learned it, of {len(first.of(name))}: {', '.join(counts)}.")
     for distance in by_distance:
         here = {name: found[distance] for name, found in scores.items()}
         best = max(here, key=lambda name: min(here[name]))

@@ -28,7 +28,7 @@ class LiveCurves:
             self._waiting.clear()
 
     def svg(self) -> str:
-        return "".join(self._panel(column, name) for column, name in enumerate(("loss", "accuracy"), start=1))
+        return "".join(f"<span>{self._panel(*each)}</span>" for each in enumerate(("loss", "accuracy"), 1))
 
     def _panel(self, column: int, name: str) -> str:
         training = [(point[0], point[column]) for point in self._points]

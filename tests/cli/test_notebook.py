@@ -34,6 +34,7 @@ def test_strings_get_their_plain_meaning(given, meant):
 
 
 def test_paths_stay_text():
+    Path("[old] 1e3.csv").touch()
     nb, namespace = started(output_dir=2026, dataset="[old] 1e3.csv", scheduler="None")
     assert (namespace["dataset"], namespace["scheduler"]) == ("[old] 1e3.csv", None)
     assert nb.store == Path("2026/runs")
@@ -95,5 +96,6 @@ def test_parameters_count_though_the_cell_below_them_ran_first(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     namespace = {"In": ["", 'notebook = start("07", globals())']}
     default = start("07", namespace).folder
-    namespace["In"].append('dataset = "mine.csv"\nsize = "quick"')
+    Path("mine.csv").touch()
+    namespace["In"].append('dataset = "mine.csv"\nsize = "quick"\noutput_dir = "outputs"')
     assert start("07", namespace | {"dataset": "mine.csv", "size": "quick"}).folder != default

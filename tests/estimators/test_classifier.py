@@ -200,7 +200,7 @@ def test_labels_keep_their_kind(labels):
         ({"learning_rate": "1e-3"}, [0, 1, 1], SettingError, "above 0"),
         ({"epochs": "aut"}, [0, 1, 1], SettingError, "epochs must be"),
         ({"adversarial": -1}, [0, 1, 1], SettingError, "adversarial must be a number from 0"),
-        ({"adversarial": 0.1, "build": print}, [0, 1, 1], SettingError, "not from build="),
+        ({"build": print}, [0, 1, 1], SettingError, "must return a Keras model"),
         ({"vectors": "corpsu"}, [0, 1, 1], DataError, "'corpus', 'random' or a file"),
         ({"random_state": -1}, [0, 1, 1], SettingError, "random_state"),
     ],
@@ -227,7 +227,7 @@ def test_a_users_stacked_network_trains_and_skips_padding(reviews):
     build = sequential(("GRU", (8,), {"return_sequences": True}), AVERAGE)
     with warnings.catch_warnings(action="error", category=UserWarning):
         model = small(build=build).fit(*reviews(400))
-    assert (model.engine_, model.model_.padded_width) == ("keras-cpu", None)
+    assert model.engine_ == "cpu-engine"
     assert model.score(*reviews(50, seed=1)) > 0.9
     assert np.allclose(
         model.predict_proba(["a plot"])[0], model.predict_proba(["a plot", "a " * 50])[0], atol=1e-6

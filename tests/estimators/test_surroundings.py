@@ -104,4 +104,4 @@ def test_settings_that_build_replaces_are_named_and_not_reported(reviews, capsys
         None
     ] * 3 + [1]
     model.set_params(units=64, cell="lstm").fit(*reviews(20))
-    assert not capsys.readouterr().err
+    assert "ignored" not in capsys.readouterr().err

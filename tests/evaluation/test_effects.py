@@ -48,4 +48,4 @@ def test_the_work_on_a_long_text_is_bounded(text, keep):
         assert sum(map(len, texts)) <= len(text) + (MOST_WORDS + 1) * MOST_CHARACTERS
         return Answers(np.zeros(len(texts), int), None, np.full((len(texts), 2), 0.5), np.arange(2))
 
-    assert "The text is long" in repr(word_effects(answer, text, None, keep))
+    assert "The text is long" in repr(word_effects(answer, text, None, keep, ["no", "yes"]))

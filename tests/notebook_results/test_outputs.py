@@ -1,6 +1,7 @@
 """What the notebooks wrote under LSTM_LAB_OUTPUT at their quick size, as after `make test-notebooks`."""
 
 import os
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -13,14 +14,15 @@ OUTPUT = Path(os.environ.get("LSTM_LAB_OUTPUT", ""))
 pytestmark = pytest.mark.skipif(not os.environ.get("LSTM_LAB_OUTPUT"), reason="LSTM_LAB_OUTPUT is not set")
 
 FIGURES = {
+    "00_lstm_from_scratch": "lstm_cell unit memory_span",
     "01_data_prep": "class_balance lengths vocabulary_coverage padded_batch",
     "02_rnn_vs_lstm": "learning_curves learning_curves_simplernn learning_curves_lstm confusion roc "
     "roc_simplernn roc_lstm precision_recall precision_recall_simplernn precision_recall_lstm "
-    "accuracy_by_length gradient_reach scores",
+    "accuracy_by_length gradient_reach word_map scores",
     "03_optimizer_grid": "heat_map accuracy_curves loss_curves best_curves scores",
     "04_categorical_vs_binary": "learning_curves confusion scores",
     "05_disaster_tweets": "learning_curves scores cross_validation",
-    "06_best_lstm": "accuracy_against_time",
+    "06_best_lstm": "accuracy_against_time word_map",
 }
 # Test accuracy. Chance is 0.5 on reviews and 0.57 on tweets; 05 must pass on tweets and on snippets.
 FLOORS = {
@@ -54,6 +56,24 @@ def test_every_run_finished_and_reaches_its_floor(notebook):
     assert set(rows["status"]) == {"ok"}
     for name, floor in FLOORS[notebook].items():
         assert rows.loc[[name], "test_accuracy"].mean() >= floor, name
+
+
+def test_the_lstm_that_is_set_to_keep_remembers_furthest_with_every_seed():
+    rows = results("00_lstm_from_scratch")
+    assert set(rows["engine"]) == {"cpu-engine"}
+    far = rows.loc[rows["dataset"].str.contains("40"), "validation_accuracy"]
+    assert far["LSTM, set to keep"].min() > far["SimpleRNN"].max() + 0.2
+    assert far["LSTM, set to keep"].mean() > far["LSTM"].mean() + 0.2
+
+
+@pytest.mark.parametrize(
+    "page", sorted(Path(__file__).parents[2].glob("answers/0*.md")), ids=lambda p: p.stem
+)
+def test_the_answers_code_runs(page):
+    """Here, so that the notebooks' stored runs are reused."""
+    namespace = {"__name__": "__main__"}
+    for code in re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text(encoding="utf-8")):
+        exec(compile(code, page.name, "exec"), namespace)
 
 
 def test_the_lstm_beats_the_simple_rnn():

@@ -13,10 +13,12 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import Pipeline
 
+from lstm_lab import TextClassifier
 from lstm_lab.data import Corpus
 from lstm_lab.errors import SettingError
 from lstm_lab.experiments import compare, grid
 from lstm_lab.reporting import plot
+from lstm_lab.reporting.plot.lettering import lacks_glyphs
 from lstm_lab.text import Tokenizer
 
 # Drawing any of these as mathematics would raise.
@@ -53,6 +55,11 @@ def three():
     return experiment(3)
 
 
+def tiny_network(corpus):
+    small = {"units": 2, "embedding_dim": 3, "epochs": 1, "ngram_shortcut": False, "verbose": False}
+    return TextClassifier(**small).fit(corpus.train["text"], corpus.train["label"])
+
+
 def words_in(figure):
     return [text.get_text() for text in figure.findobj(Text)]
 
@@ -70,13 +77,18 @@ FIGURES = {
     "accuracy_by_length": plot.accuracy_by_length,
     "reliability": lambda runs: plot.reliability({MODEL: runs.scores(MODEL)}, DATASET),
     "accuracy_against_time": lambda runs: plot.accuracy_against_time(runs, runs.names, {"$x_1$": 0.8}),
+    "memory_span": lambda runs: plot.memory_span({10: runs.select(MODEL)}, DATASET),
+    "unit_over_time": lambda runs: plot.unit_over_time(
+        LABELS, {MODEL: [0, 1, 0]}, {MODEL: [0, 2, 2]}, DATASET
+    ),
+    "word_map": lambda runs: plot.word_map(tiny_network(runs.corpus), DATASET, ["woo", "unheard"]),
     "heat_map": plot.heat_map,
     "scores": lambda runs: plot.scores(runs, {MODEL: 0.9, LABELS[0]: 0.8}),
 }
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-@pytest.mark.parametrize("name", plot.__all__)
+@pytest.mark.parametrize("name", sorted(set(plot.__all__) - {"lstm_cell"}))
 def test_a_figure_names_its_data_keeps_text_as_text_and_leaves_no_trace(three, name):
     settings, open_figures = mpl.rcParams.copy(), pyplot.get_fignums()
     figure = FIGURES[name](three)
@@ -160,3 +172,12 @@ def test_lengths_are_counted_in_the_tokens_that_are_cut():
     corpus = Corpus("marks", rows, rows[:0], rows[:0])
     for vectorizer, median in [(Tokenizer(), 4), (Tokenizer(strip_punctuation=True), 2)]:
         assert f"median {median} tokens" in plot.lengths(corpus, vectorizer=vectorizer).axes[0].get_title()
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_script_that_the_font_lacks_gives_no_warning_and_is_left_to_the_browser():
+    rows = pd.DataFrame({"text": ["a", "b"], "label": ["\U00013000", "b"]})  # a hieroglyph
+    figure = plot.class_balance(Corpus("signs", rows, rows[:0], rows[:0]))
+    assert figure._repr_png_()
+    assert lacks_glyphs(figure)
+    assert not lacks_glyphs(plot.lstm_cell())

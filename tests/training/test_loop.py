@@ -160,8 +160,8 @@ def test_with_a_gpu_the_record_says_whether_cudnn_can_run(settings, path, review
 
 def test_a_terminal_gets_time_left_and_a_log_gets_one_line(capsys, monkeypatch):
     def show():
-        with epoch_bar.ProgressBar("LSTM", epochs=2, steps=5, finished_epochs=0) as bar:
-            bar.advance()
+        with epoch_bar.ProgressBar("LSTM", epochs=2, steps=5, history=[]) as bar:
+            bar.advance(0.7, 0.5)
             bar.conclude([{"epoch": 1, "validation_accuracy": 0.75, "seconds": 2.0}], best=1)
         return capsys.readouterr().err
 

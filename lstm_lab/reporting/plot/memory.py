@@ -11,10 +11,10 @@ from lstm_lab.reporting.plot.style import GREY, as_percent, colours, legend, new
 
 
 @styled
-def memory_span(by_distance: Mapping[int, Runs]) -> Figure:
+def memory_span(by_distance: Mapping[int, Runs], dataset: str = "a made-up task") -> Figure:
     """Validation accuracy against the distance of a cue. Dots are seeds, and lines their means."""
     first = next(iter(by_distance.values()))
-    figure = new_figure("How far back each cell learned to remember: a made-up task", 8, 4)
+    figure = new_figure(f"How far back each cell learned to remember: {dataset}", 8, 4)
     panel, lines, places = figure.subplots(), {}, np.arange(len(by_distance))
     for number, (name, colour) in enumerate(colours(first.names).items()):
         scores = np.array(

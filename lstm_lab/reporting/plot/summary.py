@@ -58,6 +58,7 @@ def scores(
     published = published or {}
     if not all(0 <= value <= 1 for value in published.values()):
         raise SettingError("Give published accuracies as shares from 0 to 1, such as 0.848.")
+    runs = _with_networks_alone(runs)
     table, each_run = runs.table(), runs.frame()
     names = list(dict.fromkeys([*runs.names, *published]))
     width = 6.5 + 0.075 * max(map(len, names))
@@ -80,7 +81,8 @@ def scores(
         point = accuracy, names.index(name) + (0.22 if name in runs.names else 0)
         (key[published_label],) = panel.plot(*point, "D", color=GREY, mfc="white")
         panel.annotate(f"{accuracy:.1%}", point, (7, -1), va="center", color=GREY, **note)
-    panel.set_yticks(range(len(names)), names)
+    blends = {run.name for run in runs if run.blend}
+    panel.set_yticks(range(len(names)), [name + " (a blend)" * (name in blends) for name in names])
     panel.set(ylim=(len(names) - 0.4, -0.6), xmargin=0.12)
     as_percent(panel.xaxis)
     figure.legend(list(key.values()), list(key), loc="outside lower center", ncols=3)
@@ -122,3 +124,8 @@ def accuracy_against_time(
     as_percent(panel.yaxis)
     figure.legend(list(key.values()), list(key), loc="outside right center")
     return figure
+
+
+def _with_networks_alone(runs: Runs) -> Runs:
+    alone = [run.alone(f"{run.name}: {run.blend.alone}") for run in runs if run.blend]
+    return runs.holding([*runs, *alone])
