@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from lstm_lab.errors import DataError, SettingError
 from lstm_lab.model.architecture import EMBEDDING
@@ -36,7 +35,10 @@ def gradient_reach(model: Any, texts: Iterable[str]) -> np.ndarray:
     if not sizes:
         raise DataError("The last token of these texts gets no gradient, so nothing can be relative to it.")
     limit = int(np.median(sequences.lengths))
-    return pd.DataFrame([row[:limit] for row in sizes]).median().to_numpy()
+    table = np.full((len(sizes), min(limit, max(map(len, sizes)))), np.nan)
+    for line, row in zip(table, sizes, strict=True):
+        line[: len(row)] = row[:limit]
+    return np.nanmedian(table, axis=0)
 
 
 def token_gradients(model: NetworkModel, rows: Sequences) -> np.ndarray:

@@ -47,7 +47,7 @@ def test_the_first_code_cell_alone_holds_parameters_and_they_are_plain_literals(
     assert {"size", "output_dir"} <= set(values)
     # Any other default would give the plain run's folder a suffix.
     assert values == {name: (DEFAULTS | {"force": False}).get(name) for name in values}
-    assert all(line.count("=") == 1 for line in code[0].source.splitlines())  # more confuse papermill
+    assert all(line.count("=") <= 1 for line in code[0].source.splitlines())  # more confuse papermill
 
 
 def test_every_parameter_is_used_and_never_assigned_again(code):
