@@ -38,7 +38,9 @@ class PyTorch:
         torch.set_flush_denormal(True)
         torch.set_num_threads(threads())
         self.network = Network(case)
-        self.optimizer = torch.optim.Adam(self.network.parameters(), case.model.learning_rate, fused=True)
+        self.optimizer = torch.optim.Adam(
+            self.network.parameters(), case.recipe.steps.learning_rate, fused=True
+        )
         size = case.recipe.steps.batch_size
         self.batches, self.inputs = _tensors(case, size), _tensors(case, max(PREDICTION_BATCH, size))
 

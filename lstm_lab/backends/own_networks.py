@@ -23,12 +23,20 @@ _REGISTERED = "@keras.saving.register_keras_serializable()"
 def build_own(build: Callable[[int, int], Any], vocab_size: int, n_classes: int, seed: int) -> Any:
     """Call a user's builder, and check that its network gives one probability per class."""
     with _quiet_about_masks(), keras_seeds(seed):
-        network = build(vocab_size, n_classes)
+        with _with_hints():
+            network = build(vocab_size, n_classes)
         if not isinstance(network, keras.Model):
             raise SettingError(f"build must return a Keras model, not {type(network).__name__}.")
         if not hasattr(network, "inputs"):  # it has not been told its input yet
             parts = network.layers if type(network) is keras.Sequential else [network]
-            network = keras.Sequential([keras.Input((None,), dtype="int32"), *parts])
+            with _with_hints():
+                network = keras.Sequential([keras.Input((None,), dtype="int32"), *parts])
+        first = next((each for each in network.layers if type(each) is not keras.layers.InputLayer), None)
+        if first and type(first) is keras.layers.Embedding and first.input_dim < vocab_size:
+            raise SettingError(
+                f"The Embedding has {first.input_dim} rows, but there are {vocab_size} tokens. Write "
+                "Embedding(vocab_size, …). For fewer tokens, set TextClassifier's vocab_size."
+            )
         width = keep_masks(network).inputs[0].shape[1] or _PROBE_WIDTH
         output = probe(network, np.arange(4 * width).reshape(4, width) % (vocab_size - 1) + 1)
     sigmoid = output.shape == (4, 1) and n_classes == 2 and _ends_in_sigmoid(network)
@@ -88,7 +96,7 @@ def fixed_width(network: Any, max_length: int | None) -> int | None:
     if not network.inputs[0].shape[1]:
         warnings.warn(
             f"The network from build reads padding, so every text is padded to {width} tokens. "
-            "Recurrent and average-pooling layers skip it if the Embedding has mask_zero=True.",
+            "Recurrent and average-pooling layers skip it if they get a mask, as from mask_zero=True.",
             stacklevel=5,
         )
     return width
@@ -114,6 +122,16 @@ def calibrate_output(network: Any, temperature: float, offsets: np.ndarray) -> b
     kernel, *bias = last.get_weights()
     last.set_weights([each / temperature for each in (kernel, *(each + offsets for each in bias))])
     return True
+
+
+@contextmanager
+def _with_hints() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        if "expected ndim=3, found ndim=2" in str(error):
+            error.add_note("A recurrent layer below another, or below pooling, needs return_sequences=True.")
+        raise
 
 
 def _load(path: Path) -> Any:

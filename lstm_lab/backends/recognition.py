@@ -65,6 +65,8 @@ def recognise(network: Any, vocab_size: int, targets: Targets) -> Architecture:
     hidden = any(type(each).__name__ == "Where" for each in graph.operations)
     if pooling == "max" and not hidden and (top.zero_output_for_mask or dropped):
         raise Unsuited(f"{_called(pool)} also reads the padding. keras_code() shows how to hide it")
+    if pooling == "mean" and hidden:
+        raise Unsuited(f"{_called(pool)} averages what ops.where filled in. Drop that, and pass mask=mask")
     if pooling == "max" and dropped:
         raise Unsuited(f"the engine has no dropout before {_called(pool)}")
 

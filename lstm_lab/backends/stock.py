@@ -71,10 +71,15 @@ class Stock:
         self.optimizer = self._model.optimizer  # under mixed precision Keras wraps it
 
     def train(
-        self, batch: Sequences, wanted: np.ndarray, weights: np.ndarray, distances: np.ndarray | None = None
+        self,
+        batch: Sequences,
+        wanted: np.ndarray,
+        weights: np.ndarray,
+        rate: float,
+        distances: np.ndarray | None = None,
     ) -> tuple[float, float]:
         """Take one optimizer step. Returns the loss and the accuracy before it."""
-        groups = [np.arange(len(batch))]
+        self.optimizer.learning_rate, groups = rate, [np.arange(len(batch))]
         most_cells = max(_TRAINING_CELLS, _MOST_PADDING * len(batch.ids))
         if len(batch) * int(batch.lengths.max()) > most_cells and not self._width:
             groups = list(batch.padding_groups(len(batch.ids)))  # few parts: each new count is traced anew

@@ -7,6 +7,7 @@ LLVM maps the type to whatever vector instructions the CPU has.
 import operator
 import os
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from llvmlite import binding, ir
@@ -16,7 +17,7 @@ from numba.extending import models, overload, register_model
 
 _CHOSEN_FEATURES = os.environ.get("NUMBA_CPU_FEATURES")
 _CPU_FEATURES = binding.get_host_cpu_features().flatten() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES
-LANES = 16 if "+avx512f" in _CPU_FEATURES else 8
+LANES, REGISTERS = (16, 32) if "+avx512f" in _CPU_FEATURES else (8, 16)  # Arm pairs its 32 of four lanes
 
 intrinsic: Any = extending.intrinsic  # its stubs do not know that callers skip the first argument
 
@@ -110,6 +111,16 @@ def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", *vectors[:2]), *vectors[2:])
 
     return _lanes(left, right, then, otherwise), generate
+
+
+@intrinsic
+def total_of(_: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return reduce(builder.fadd, (builder.extract_element(arguments[0], _INT(at)) for at in range(LANES)))
+
+    return types.float32(vector), generate
 
 
 def _define(operators: tuple[Callable[..., Any], ...], instruction: str) -> None:

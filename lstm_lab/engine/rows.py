@@ -1,7 +1,11 @@
-"""Kernels that gather, scale, sum and pool the rows of matrices."""
+"""Kernels that gather, scale and sum the rows of matrices."""
 
+import numpy as np
+
+from lstm_lab.engine import SMALLEST_SQUARE
 from lstm_lab.engine.buffers import Floats, Indices
 from lstm_lab.engine.jit import kernel
+from lstm_lab.engine.lanes import LANES, load, spread, total_of
 
 
 @kernel()
@@ -23,38 +27,28 @@ def scatter_scaled(values: Floats, index: Indices, scales: Floats, owner: Indice
 
 
 @kernel()
-def add_squares(values: Floats, owner: Indices, totals: Floats) -> None:
-    """totals[owner] += values ** 2"""
-    for i in range(len(owner)):
-        value, total = values[i], totals[owner[i]]
+def add_rows(values: Floats, index: Indices, totals: Floats) -> None:
+    """totals[index] += values"""
+    for i in range(len(index)):
+        value, total = values[i], totals[index[i]]
         for j in range(len(total)):
-            total[j] += value[j] * value[j]
+            total[j] += value[j]
 
 
 @kernel()
-def pool_max(values: Floats, owner: Indices, best: Floats) -> None:
-    for i in range(len(owner)):
-        value, top = values[i], best[owner[i]]
-        for j in range(len(top)):
-            top[j] = top[j] if value[j] <= top[j] else value[j]
-
-
-@kernel()
-def unpool_max(
-    values: Floats, owner: Indices, best: Floats, d_best: Floats, ties: Floats, out: Floats
-) -> None:
-    """Hand each maximum's gradient to the tokens that reach it, in equal shares. `ties` starts at zero."""
-    for i in range(len(owner)):
-        value, top, count = values[i], best[owner[i]], ties[owner[i]]
-        for j in range(len(top)):
-            count[j] += value[j] == top[j]
-    for i in range(len(owner)):
-        value, top, count, gradient, result = (
-            values[i],
-            best[owner[i]],
-            ties[owner[i]],
-            d_best[owner[i]],
-            out[i],
-        )
-        for j in range(len(top)):
-            result[j] = gradient[j] / count[j] * (value[j] == top[j])
+def move_rows(slopes: Floats, owner: Indices, distances: Floats, values: Floats) -> None:
+    """Move each owner's rows of `values`, which are neighbours, its distance along their `slopes`."""
+    first, width = 0, values.shape[1]
+    for end in range(1, len(owner) + 1):
+        if end < len(owner) and owner[end] == owner[first]:
+            continue
+        squares = spread(slopes, first, 0) * 0.0
+        for i in range(first, end):
+            for j in range(0, slopes.shape[1], LANES):
+                squares = squares + load(slopes, i, j) * load(slopes, i, j)
+        scale = np.float32(distances[owner[first]] / np.sqrt(max(total_of(squares), SMALLEST_SQUARE)))
+        for i in range(first, end):
+            value, slope = values[i], slopes[i]
+            for j in range(width):
+                value[j] += scale * slope[j]
+        first = end

@@ -8,24 +8,25 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from lstm_lab.engine import SMALLEST_SQUARE
 from lstm_lab.engine.buffers import Buffers, Floats, Indices, aligned
-from lstm_lab.engine.layout import Layout, prediction_shards, training_shards
+from lstm_lab.engine.layout import Layout, distinct, lay_out, prediction_shards, training_shards
 from lstm_lab.engine.matmul import multiply
-from lstm_lab.engine.pooling import pool, unpool
-from lstm_lab.engine.recurrent import Direction, Inputs, Masks, Pass, narrow, widen
-from lstm_lab.engine.rows import add_squares, scatter_scaled
+from lstm_lab.engine.pooling import POOLINGS, pool, unpool
+from lstm_lab.engine.recurrent import Layer, Pass, narrow, widen
+from lstm_lab.engine.rows import add_rows, move_rows
+from lstm_lab.engine.sweeps import Inputs, Masks
 from lstm_lab.engine.threads import run_all
 
 _WORDS_PER_TASK = 768
 
 
 class Noise(NamedTuple):
-    """Randomness drawn outside the engine. The first layer reads embedded * token_masks."""
+    """Randomness drawn outside the engine, as dropout factors. Each mapping goes by a layer's depth."""
 
-    masks: list[list[Masks]] | None = None  # by layer and direction
+    input_masks: Mapping[int, Floats] = MappingProxyType({})  # [directions, groups, rows, width]
+    state_masks: Mapping[int, Floats] = MappingProxyType({})  # likewise
     token_masks: Floats | None = None  # [tokens, embedding width], in the order of the batch's ids
-    output_masks: Mapping[int, Floats] = MappingProxyType({})  # likewise on what a layer gives, by its depth
+    output_masks: Mapping[int, Floats] = MappingProxyType({})  # likewise, on what a layer gives
 
 
 class Batch(NamedTuple):
@@ -49,49 +50,56 @@ class Batch(NamedTuple):
 class Stack:
     """The recurrent layers' current weights. Its methods keep no activations, and are safe from threads."""
 
-    layers: list[list[Direction]]
+    layers: list[Layer]
     pooling: str
 
     def pooled(self, batch: Batch) -> Floats:
         """[rows, directions * units]"""
-        pooled = self.empty_outputs(len(batch.lengths))
-        self._each_shard(batch, lambda shard: shard.pool(pooled))
-        return pooled
+        pooled, kind = self.empty_outputs(len(batch.lengths)), POOLINGS[self.pooling]
+        self._each_shard(batch, lambda layout, outputs: pool(kind, layout, outputs, pooled))
+        return self.narrowed(pooled)
 
     def states(self, batch: Batch) -> Floats:
         """[tokens, directions * units] of the top layer, in the order of the batch's ids."""
-        states, top = self.empty_outputs(len(batch.ids)), self.layers[-1]
+        states = self.empty_outputs(len(batch.ids))
 
-        def collect(shard: _Shard) -> None:
-            states[shard.layout.origin] = shard.outputs[..., : top[0].units].reshape(len(shard.layout), -1)
+        def collect(layout: Layout, outputs: Floats) -> None:
+            states[layout.origin] = outputs
 
         self._each_shard(batch, collect)
-        return states
+        return self.narrowed(states)
 
     def empty_outputs(self, rows: int) -> Floats:
-        return aligned((rows, len(self.layers[-1]) * self.layers[-1][0].units))
+        return aligned((rows, self.layers[-1].ways, self.layers[-1].width))
 
-    def _each_shard(self, batch: Batch, use: Callable[["_Shard"], None]) -> None:
+    def narrowed(self, outputs: Floats) -> Floats:
+        top = self.layers[-1]
+        return narrow(outputs.reshape(len(outputs), top.ways * top.width), top.ways, top.units)
+
+    def _each_shard(self, batch: Batch, use: Callable[[Layout, Floats], None]) -> None:
         """Each distinct word is projected once for all rows."""
-        present = np.zeros(len(batch.vectors), bool)
+        present, first = np.zeros(len(batch.vectors), bool), self.layers[0]
         present[batch.ids] = True
         words, table_row = np.flatnonzero(present), np.cumsum(present, dtype=np.int32) - np.int32(1)
-        tables = [aligned((len(words), direction.kernel.shape[1])) for direction in self.layers[0]]
+        tables = aligned((first.ways, len(words), first.columns))
 
         def project(index: int, _: int) -> None:
             part = slice(index * _WORDS_PER_TASK, (index + 1) * _WORDS_PER_TASK)
-            for direction, table in zip(self.layers[0], tables, strict=True):
-                multiply(batch.vectors[words[part]], direction.panels, direction.bias[:1], table[part])
+            vectors = batch.vectors[words[part]].astype(np.float32, copy=False)
+            for way in range(first.ways):
+                multiply(vectors, first.panels[way], first.bias[way, :1], tables[way, part])
 
         run_all(project, -(-len(words) // _WORDS_PER_TASK))
-        shards, offsets = prediction_shards(batch.lengths), batch.offsets
-        scratch: dict[int, Buffers] = defaultdict(Buffers)
+        shards, offsets, memory = prediction_shards(batch.lengths), batch.offsets, Memory()
+        masks, ids = [layer.masks(None, None) for layer in self.layers], table_row[batch.ids]
 
         def scan(index: int, worker: int) -> None:
-            layout = Layout(shards[index], batch.lengths, offsets)
-            shard = _Shard(self, layout, Noise(), scratch[worker], training=False)
-            shard.forward(scratch[worker], tables, table_row[batch.ids[layout.origin]])
-            use(shard)
+            layout = lay_out(shards[index], batch.lengths, offsets)
+            ready = Inputs(tables[0], table_row[:0], table_row[:0], ids[layout.origin], True)
+            passes = _passes(self, layout, ready, masks, memory.by_shard[worker], training=False)
+            for one in passes:
+                one.forward(memory.by_worker[worker], tables if one is passes[0] else None)
+            use(layout, passes[-1].kept.outputs)
 
         run_all(scan, len(shards))
 
@@ -100,9 +108,19 @@ class Memory:
     """The buffers of one training run."""
 
     def __init__(self) -> None:
-        self.by_shard: dict[int, Buffers] = defaultdict(Buffers)
+        self.by_shard: dict[int, dict[int, Buffers]] = defaultdict(lambda: defaultdict(Buffers))  # and depth
         self.by_worker: dict[int, Buffers] = defaultdict(Buffers)
-        self.batch = Buffers()
+        self._table, self._touched = aligned((0, 0)), np.empty(0, np.int32)
+
+    def zero_table(self, shape: tuple[int, ...], rows: Indices) -> Floats:
+        """Zeros, of which only `rows` may be changed. A batch touches few rows of a large table."""
+        if self._table.shape != shape:
+            self._table = aligned(shape)
+            self._table.fill(0.0)
+        else:
+            self._table[self._touched] = 0.0
+        self._touched = rows
+        return self._table
 
 
 class Tape:
@@ -114,159 +132,139 @@ class Tape:
     def __init__(
         self, stack: Stack, batch: Batch, noise: Noise, memory: Memory, by_row: bool = False
     ) -> None:
-        self.stack, self.memory, self.shape = stack, memory, batch.vectors.shape
-        work = sum(d.kernel.size + d.recurrent_kernel.size for layer in stack.layers for d in layer)
+        self.stack, self.noise, self.memory, self.shape = stack, noise, memory, batch.vectors.shape
+        work = sum(layer.panels.size + layer.recurrent_panels.size for layer in stack.layers)
         rows, offsets = training_shards(batch.lengths, work), batch.offsets
-        self.pooled = stack.empty_outputs(len(batch.lengths))
-        self.shards: dict[int, _Shard] = {}
+        self._pooled, masks = stack.empty_outputs(len(batch.lengths)), self._masks(batch.lengths)
+        self._shards: list[list[Pass]] = [[] for _ in rows]
+        self._words = list(rows)
+        self._transposed: list[tuple[Floats, Floats]] = []
 
-        def forward(index: int, worker: int) -> None:
-            layout = Layout(rows[index], batch.lengths, offsets)
-            shard = self.shards[index] = _Shard(stack, layout, noise, memory.by_shard[index], training=True)
-            shard.embed(batch.vectors, batch.ids[layout.origin], by_row)
-            shard.forward(memory.by_worker[worker])
-            shard.pool(self.pooled)
+        def begin(index: int, worker: int) -> None:
+            if index == len(rows):  # it falls to whichever thread is done first
+                self._transposed += [layer.transposed_panels() for layer in stack.layers]
+                return
+            layout, buffers = lay_out(rows[index], batch.lengths, offsets), memory.by_shard[index]
+            self._words[index], inputs = self._embed(batch, layout, by_row, buffers[0])
+            self._shards[index] = _passes(stack, layout, inputs, masks, buffers, training=True)
+            self._forward(self._shards[index], memory.by_worker[worker])
 
-        run_all(forward, len(rows))
+        run_all(begin, len(rows) + 1, most_threads=len(rows))
+
+    @property
+    def pooled(self) -> Floats:
+        return self.stack.narrowed(self._pooled)
 
     def inside(self, depth: int, way: int) -> dict[str, Floats]:
         """Of a batch of one row, before `backward`: a direction's `parts` and state, each [tokens, units]."""
-        shard = self.shards[0]
-        one = shard.passes[depth][way]
-        saved, units = one.saved[shard.layout.orders[way]], one.weights.units
-        found = {name: saved[:, row, :units] for row, name in enumerate(one.weights.cell.parts)}
-        return found | {"state": shard.outputs_by_depth[depth][:, way, :units].copy()}
+        one = self._shards[0][depth]
+        saved, units = one.kept.saved[way, one.layout.orders[way]], one.layer.units
+        found = {name: saved[:, row, :units] for row, name in enumerate(one.layer.cell.parts)}
+        return found | {"state": one.kept.outputs[:, way, :units].copy()}
 
     def perturb(self, d_pooled: Floats, distances: Floats) -> None:
-        """Move each row's word vectors its distance along their gradient, and compute `pooled` again."""
+        """Move each row's word vectors its distance along their gradient, and compute `pooled` again.
+
+        A word that a row repeats moves as one, along the sum of its gradients.
+        """
+        wide = self._widened(d_pooled)
 
         def again(index: int, worker: int) -> None:
-            shard, scratch = self.shards[index], self.memory.by_worker[worker]
-            shard.backward(d_pooled, scratch, learn=False)
-            shard.perturb(distances[shard.layout.rows])
-            shard.forward(scratch)
-            shard.pool(self.pooled)
+            passes, scratch = self._shards[index], self.memory.by_worker[worker]
+            inputs, slopes = passes[0].inputs, self._backward(passes, wide, scratch, learn=False, onward=True)
+            owner = np.empty(len(inputs.vectors), np.int32)
+            owner[inputs.picks[inputs.source]] = passes[0].layout.owner
+            move_rows(slopes, owner, distances, inputs.vectors)
+            self._forward(passes, scratch)
 
-        run_all(again, len(self.shards))
+        run_all(again, len(self._shards))
 
-    def backward(self, d_pooled: Floats) -> list[Floats]:
-        """The gradients of the batch's vectors and each direction's weights, valid until the next batch."""
-        run_all(
-            lambda index, worker: self.shards[index].backward(d_pooled, self.memory.by_worker[worker]),
-            len(self.shards),
-        )
-        shards = [self.shards[index] for index in range(len(self.shards))]  # summed in a fixed order
-        weights = [self.memory.batch.zeros("d_vectors", *self.shape)]
-        ones = np.ones((1, self.shape[1]), np.float32)
-        for shard in shards:
-            scatter_scaled(shard.d_embedded, shard.words, ones, np.zeros_like(shard.words), weights[0])
+    def backward(self, d_pooled: Floats, of_vectors: bool = True) -> list[Floats]:
+        """The gradients of the batch's vectors, if asked for, and of each direction's weights.
+
+        They are valid until the next batch.
+        """
+        wide, slopes, found = self._widened(d_pooled), {}, []
+
+        def back(index: int, worker: int) -> None:
+            slopes[index] = self._backward(
+                self._shards[index], wide, self.memory.by_worker[worker], True, of_vectors
+            )
+
+        run_all(back, len(self._shards))
+        if of_vectors:
+            found.append(self.memory.zero_table(self.shape, np.concatenate(self._words)))
+            for index, words in enumerate(self._words):  # summed in a fixed order
+                add_rows(slopes[index], words, found[0])
         for depth, layer in enumerate(self.stack.layers):
-            for direction in layer:
-                total, *others = (shard.passes[depth][direction.number].gradient for shard in shards)
-                for other in others:
-                    total += other
-                weights += direction.keras_gradients(total)
-        return weights
+            total, *others = (passes[depth].gradients for passes in self._shards)
+            for other in others:
+                total += other
+            found += layer.keras_gradients(total)
+        return found
 
-
-class _Shard:
-    """Some rows on their way through the whole stack, on one thread."""
-
-    def __init__(self, stack: Stack, layout: Layout, noise: Noise, buffers: Buffers, training: bool) -> None:
-        self.stack, self.layout, self.noise, self.buffers = stack, layout, noise, buffers
-        self.passes = [
-            [
-                Pass(
-                    weights,
-                    layout,
-                    noise.masks[depth][way] if noise.masks else Masks(),
-                    buffers,
-                    training,
-                    (depth, way),
-                )
-                for way, weights in enumerate(layer)
-            ]
-            for depth, layer in enumerate(stack.layers)
+    def _masks(self, lengths: Indices) -> list[Masks]:
+        """Token masks become the first layer's input masks, which then have a row for each token."""
+        inputs, by_token = dict(self.noise.input_masks), self.noise.token_masks
+        if by_token is not None:
+            shape = self.stack.layers[0].ways, 1, 1, 1
+            inputs[0] = by_token * (
+                np.repeat(inputs[0], lengths, 2) if 0 in inputs else np.ones(shape, np.float32)
+            )
+        return [
+            layer.masks(inputs.get(depth), self.noise.state_masks.get(depth))
+            for depth, layer in enumerate(self.stack.layers)
         ]
 
-    def embed(self, embeddings: Floats, ids: Indices, by_row: bool) -> None:
-        """Look up the first layer's inputs, as few as the noise allows."""
-        layout, noise, self.vocabulary = self.layout, self.noise, len(embeddings)
-        source: Indices | None = None
-        if noise.token_masks is None:
-            self.words, owner, source = layout.distinct(ids, self.vocabulary, by_row)
-            index = layout.orders[0][: len(self.words)]
-            if self.passes[0][0].masks.inputs is not None and not by_row:
-                index, owner, source = layout.distinct(source, len(self.words), by_row=True)
-        else:
-            self.words, index, owner = ids, layout.orders[0], layout.owner
-        vectors = self.buffers.empty("embedded", len(self.words), embeddings.shape[1])
-        np.take(embeddings, self.words, axis=0, out=vectors, mode="clip")  # "raise" would copy twice
-        if noise.token_masks is not None:
-            vectors *= noise.token_masks[layout.origin]
-        self.inputs = Inputs(vectors, index, owner, source)
-
-    def perturb(self, distances: Floats) -> None:
-        """After `backward`. A word that a row repeats moves as one, along the sum of its gradients."""
-        layout, masks, (vectors, picks, owner, _) = self.layout, self.noise.token_masks, self.inputs
-        gradient = self.d_embedded
-        if masks is not None:  # each token has a vector of its own
-            _, owner, word = layout.distinct(self.words, self.vocabulary, by_row=True)
-            gradient = np.zeros((len(owner), vectors.shape[1]), np.float32)
-            np.add.at(gradient, word, self.d_embedded)
-        squares = np.zeros((len(layout.rows), vectors.shape[1]), np.float32)
-        add_squares(gradient, owner, squares)
-        scales = np.empty_like(squares)
-        scales[:] = (distances / np.sqrt(np.maximum(squares.sum(axis=1), SMALLEST_SQUARE)))[:, None]
-        if masks is not None:
-            gradient = gradient[word] * masks[layout.origin]
-        scatter_scaled(gradient, picks, scales, self.inputs.owner, vectors)
-
-    def forward(
-        self, scratch: Buffers, tables: list[Floats] | None = None, source: Indices | None = None
-    ) -> None:
-        """Compute `outputs`, after `embed` or from the first layer's ready-made `tables`."""
-        layout = self.layout
-        inputs = None if tables else self.inputs
-        self.outputs_by_depth = []
-        for depth, layer in enumerate(self.passes):
-            self.outputs = self.buffers.empty(
-                ("outputs", depth), len(layout), len(layer), layer[0].weights.width
-            )
-            for way, one in enumerate(layer):
-                if inputs is not None:
-                    one.scan(one.project(inputs, scratch), inputs.source, self.outputs, scratch)
-                elif tables:
-                    one.scan(tables[way], source, self.outputs, scratch)
-            self._drop_out(self.outputs, depth)
-            self.outputs_by_depth.append(self.outputs)
-            inputs = Inputs(self.outputs.reshape(len(layout), -1), layout.orders[0], layout.owner, None)
-
-    def pool(self, pooled: Floats) -> None:
-        """Fill this shard's rows of `pooled`."""
-        top = self.stack.layers[-1]
-        self.pooled = pool(self.stack.pooling, self.outputs, self.layout)
-        pooled[self.layout.rows] = narrow(self.pooled, len(top), top[0].units)
-
-    def backward(self, d_pooled: Floats, scratch: Buffers, learn: bool = True) -> None:
-        layout = self.layout
-        d_outputs = scratch.empty(("d_outputs", len(self.passes)), *self.outputs.shape)
-        d_rows = widen(d_pooled[layout.rows], len(self.passes[-1]))
-        unpool(self.stack.pooling, self.outputs, layout, self.pooled, d_rows, d_outputs)
-        for depth, layer in reversed(list(enumerate(self.passes))):
-            d_inputs = (scratch if depth else self.buffers).zeros(
-                ("d_outputs", depth), *layer[0].inputs.vectors.shape
-            )
-            d_outputs = d_outputs.reshape(len(layout), len(layer), -1)
-            self._drop_out(d_outputs, depth)
-            for one in layer:
-                one.backward(d_outputs, d_inputs, scratch, learn)
-            d_outputs = d_inputs
-        self.d_embedded = d_outputs
+    def _embed(self, batch: Batch, layout: Layout, by_row: bool, buffers: Buffers) -> tuple[Indices, Inputs]:
+        """The first layer's inputs, as few as the noise allows, and the id of each of their vectors."""
+        words, owner, source = distinct(layout, batch.ids[layout.origin], len(batch.vectors), by_row)
+        vectors, picks = buffers.empty("embedded", len(words), self.shape[1]), layout.orders[0, : len(words)]
+        vectors[:] = batch.vectors[words]
         if self.noise.token_masks is not None:
-            self.d_embedded *= self.noise.token_masks[layout.origin]
+            return words, Inputs(vectors, source, layout.origin, layout.orders[0], False)
+        if 0 in self.noise.input_masks and not by_row:
+            picks, owner, source = distinct(layout, source, len(words), by_row=True)
+        return words, Inputs(vectors, picks, owner, source, True)
 
-    def _drop_out(self, values: Floats, depth: int) -> None:
+    def _forward(self, passes: list[Pass], scratch: Buffers) -> None:
+        for depth, one in enumerate(passes):
+            one.forward(scratch)
+            self._drop_out(one.kept.outputs, one.layout, depth)
+        pool(POOLINGS[self.stack.pooling], one.layout, one.kept.outputs, self._pooled)
+
+    def _backward(
+        self, passes: list[Pass], d_pooled: Floats, scratch: Buffers, learn: bool, onward: bool
+    ) -> Floats:
+        """Returns the gradient of the first layer's vectors."""
+        layout, outputs = passes[-1].layout, passes[-1].kept.outputs
+        slopes, shares = scratch.empty("d_outputs", *outputs.shape), scratch.empty("shares", *d_pooled.shape)
+        unpool(POOLINGS[self.stack.pooling], layout, outputs, self._pooled, d_pooled, shares, slopes)
+        for depth, one in reversed(list(enumerate(passes))):
+            self._drop_out(slopes := slopes.reshape(one.kept.outputs.shape), layout, depth)
+            slopes = one.backward(self._transposed[depth], slopes, scratch, learn, onward or depth > 0)
+        return slopes
+
+    def _widened(self, d_pooled: Floats) -> Floats:
+        return np.array(widen(d_pooled, self._pooled.shape[1]), order="C").reshape(self._pooled.shape)
+
+    def _drop_out(self, values: Floats, layout: Layout, depth: int) -> None:
         """In place, on a layer's outputs or their gradient."""
         if (masks := self.noise.output_masks.get(depth)) is not None:
-            values *= widen(masks[self.layout.origin], values.shape[1]).reshape(values.shape)
+            values *= widen(masks[layout.origin], values.shape[1]).reshape(values.shape)
+
+
+def _passes(
+    stack: Stack,
+    layout: Layout,
+    inputs: Inputs,
+    masks: list[Masks],
+    buffers: dict[int, Buffers],
+    training: bool,
+) -> list[Pass]:
+    """Each layer's, with each reading what the one before it writes."""
+    passes, each = [], layout.orders[0]
+    for depth, layer in enumerate(stack.layers):
+        passes.append(Pass(layer, layout, inputs, masks[depth], buffers[depth], training))
+        inputs = Inputs(passes[-1].kept.outputs.reshape(len(each), -1), each, layout.owner, each, False)
+    return passes

@@ -15,7 +15,7 @@ def _pool(size: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(size, thread_name_prefix="lstm-lab")
 
 
-def run_all(task: Callable[[int, int], None], count: int) -> None:
+def run_all(task: Callable[[int, int], None], count: int, most_threads: int | None = None) -> None:
     """Call task(index, worker) for each index below `count`. The calling thread is worker 0."""
     waiting = deque(range(count))
 
@@ -29,7 +29,8 @@ def run_all(task: Callable[[int, int], None], count: int) -> None:
 
     threads = runtime.threads()
     futures = [
-        _pool(threads - 1, os.getpid()).submit(work, worker) for worker in range(1, min(threads, count))
+        _pool(threads - 1, os.getpid()).submit(work, worker)
+        for worker in range(1, min(threads, most_threads or count))
     ]
     try:
         work(0)

@@ -21,7 +21,7 @@ from lstm_lab.evaluation.neighbours import nearest
 from lstm_lab.evaluation.tracing import Trace, trace
 from lstm_lab.model.architecture import EMBEDDING, Architecture
 from lstm_lab.model.keras_code import Code, keras_code, source_of
-from lstm_lab.model.kinds import BaselineModel, Model, NetworkModel
+from lstm_lab.model.kinds import BaselineModel, Model, NetworkModel, OwnModel
 from lstm_lab.model.targets import Targets
 from lstm_lab.support import checks
 from lstm_lab.support.messages import announce
@@ -199,15 +199,17 @@ class TextClassifier(TextModel):
             return source_of(None if self.build is _unsaved_builder else self.build)
         recipe = Recipe.sized(vars(self))
         sized = {"embedding_dim", "input_dropout"}.intersection(recipe.automatic)
-        return keras_code(recipe.architecture, "Sized for little text; after fit, for yours." * bool(sized))
+        remark = 'Before fit, each "auto" setting has the value that it takes on a small data set.'
+        return keras_code(recipe.architecture, remark * bool(sized))
 
     def trace(self, text: str, layer: int = 0, backward: bool = False) -> Trace:
         """One recurrent layer's gates, cell and state at each token, and the answer as it develops.
 
         >>> model.trace("Not a dull moment.").gates["forget"]  # [tokens, units]
         """
-        if not isinstance(model := self._model, NetworkModel):
-            raise SettingError("trace needs a network that the engine computes, of stock recurrent layers.")
+        if isinstance(model := self._model, OwnModel):
+            raise SettingError(f"trace needs a network that the engine computes. {model.why_keras}")
+        assert isinstance(model, NetworkModel)
         if not one_text(text, "trace").strip():
             raise DataError("There is no text to trace. Pass a sentence.")
         return trace(model, text, layer, backward, self.class_names_)

@@ -42,7 +42,8 @@ def heat_text(heading: str, tokens: Sequence[str], sections: Sections) -> str:
     """Turned on its side, so that a long text does not wrap."""
     columns = {row.name: row.values for rows in sections.values() for row in rows}
     table = pd.DataFrame(columns, tokens).tail(_MOST_TOKENS).to_string(float_format="{:.2f}".format)
-    return f"{heading}. {'. '.join(sections)}. {_limit(tokens)}".strip() + f"\n{table}"
+    key = "".join(f"{title}: {', '.join(row.name for row in rows)}\n" for title, rows in sections.items())
+    return f"{heading} {_limit(tokens)}".strip() + f"\n{key}{table}"
 
 
 def _cells(row: HeatRow) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lstm_lab.errors import DataError, SettingError
-from lstm_lab.support.messages import did_you_mean
+from lstm_lab.support.messages import announce, did_you_mean
 from lstm_lab.text import UNKNOWN, Tokenizer
 
 
@@ -25,6 +25,10 @@ def nearest(tokenizer: Tokenizer, vectors: np.ndarray, word: str, count: int, am
     if not all(isinstance(each, Integral) and each > 0 for each in (count, 1 if among is None else among)):
         raise SettingError(f"count and among are whole numbers from 1, not {count!r} and {among!r}.")
     ids = known_ids(tokenizer, word)
+    if len(ids) > 1:
+        parts = " ".join(tokenizer.vocabulary[number] for number in ids[:10])
+        whole = ' To compare whole words, train with tokens="word".' * (tokenizer.settings.tokens != "word")
+        announce(f"This model reads {word!r:.60} as {parts}, so the mean of those stands for it.{whole}")
     others = np.setdiff1d(np.arange(UNKNOWN + 1, len(tokenizer.vocabulary))[:among], ids)
     middle, rivals = vectors[ids].mean(axis=0), vectors[others]
     lengths = np.linalg.norm(rivals, axis=1) * np.linalg.norm(middle)

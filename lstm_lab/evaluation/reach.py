@@ -33,7 +33,9 @@ def gradient_reach(model: Any, texts: Iterable[str]) -> np.ndarray:
         norms = np.linalg.norm(gradients.astype(np.float64), axis=1)
         sizes += [row[::-1] / row[-1] for row in np.split(norms, np.cumsum(batch.lengths)[:-1]) if row[-1]]
     if not sizes:
-        raise DataError("The last token of these texts gets no gradient, so nothing can be relative to it.")
+        padded = isinstance(trained, OwnModel) and trained.padded_width
+        cause = " It fades away in the padding after them: give the Embedding mask_zero=True." * bool(padded)
+        raise DataError(f"No gradient reaches these texts' last tokens, which are the yardstick.{cause}")
     limit = int(np.median(sequences.lengths))
     table = np.full((len(sizes), min(limit, max(map(len, sizes)))), np.nan)
     for line, row in zip(table, sizes, strict=True):

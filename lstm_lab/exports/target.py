@@ -28,8 +28,7 @@ def write_export(
         write = partial(write_savedmodel, model, keras_network() if isinstance(model, OwnModel) else None)
     elif isinstance(model, OwnModel):
         raise SettingError(
-            "A network from build= cannot be exported to ONNX. Leave out the format for a SavedModel, or "
-            "use only layers that the engine computes."
+            f"{model.why_keras} So ONNX cannot hold it: leave out the format for a SavedModel."
         )
     else:
         from lstm_lab.exports.onnx_folder import write_onnx

@@ -104,6 +104,11 @@ class OwnModel(_OfTokens):
     padded_width: int | None  # the fixed width of a network that reads its padding
     archive: bytes = b""  # a .keras file's content, once it has been saved
 
+    @property
+    def why_keras(self) -> str:
+        cause = self.record.get("unsuited") or "an earlier release trained it"
+        return f"Only Keras can compute this network from build=, because {cause}."
+
     def describe(self) -> Json:
         return {"padded_width": self.padded_width} | super().describe()
 

@@ -58,15 +58,12 @@ class Network:
     @cached_property
     def stack(self) -> "Stack":
         from lstm_lab.engine.cells import CELLS
-        from lstm_lab.engine.recurrent import Direction
+        from lstm_lab.engine.recurrent import Layer
         from lstm_lab.engine.stack import Stack
 
         cell, ways = CELLS[self.architecture.cell], len(self.architecture.directions)
         layers = [
-            [
-                Direction(cell, self.arrays(names), way, ways if depth else 0)
-                for way, names in enumerate(layer)
-            ]
+            Layer(cell, [self.arrays(names) for names in layer], ways if depth else 0)
             for depth, layer in enumerate(self.architecture.recurrent_names)
         ]
         return Stack(layers, self.architecture.pooling)

@@ -5,7 +5,7 @@ Raise a bound only after the tests have passed on the new version.
 
 import random
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from types import SimpleNamespace
@@ -38,9 +38,24 @@ def all_layers(layer: Any) -> list[Any]:
     return layer._flatten_layers()
 
 
-def call_unchecked(traced: Any, tensors: list[Any]) -> Any:
-    """Call a concrete function without TensorFlow's checks, which take longer than a small graph does."""
-    return traced.inference_fn.call_flat(*tensors) or ()
+def unchecked(traced: Any) -> Callable[[list[Any]], list[Any]]:
+    """A concrete function as one from tensors to read-only arrays, on the calling thread.
+
+    TensorFlow's checks, or handing the work to its other threads, take longer than a small graph does.
+    """
+    import numpy as np
+    from tensorflow.python import pywrap_tfe
+    from tensorflow.python.eager.context import context
+
+    state, name, captured, count = context(), traced.name, traced.captured_inputs, len(traced.outputs)
+    config = state.function_call_options.config_proto_serialized
+    options = "executor_type", "SINGLE_THREADED_EXECUTOR", "config_proto", config
+
+    def call(tensors: list[Any], _registered: Any = traced) -> list[Any]:
+        results = pywrap_tfe.TFE_Py_Execute(state._handle, "", name, tensors + captured, options, count)
+        return [np.asarray(result) for result in results or ()]
+
+    return call
 
 
 @contextmanager

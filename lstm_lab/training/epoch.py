@@ -55,13 +55,12 @@ def train_epoch(
     sums: list[np.ndarray] = []
     for step, rows in enumerate(batches):
         progress = (epoch - 1 + (step + 0.5) / len(batches)) / steps.epochs
-        if steps.rate_schedule == "cosine":
-            runner.optimizer.learning_rate = rate * steps.rate_share(progress)
+        share = steps.rate_share(progress) if steps.rate_schedule == "cosine" else 1
         batch, push = texts.take(rows), techniques.push(progress)
         if techniques.word_dropout:
             batch = batch.without(dice.random(len(batch.ids)) < techniques.word_dropout)
         distances = (push * np.sqrt(batch.lengths)).astype(np.float32) if push else None
-        figures = runner.train(batch, *_wanted(course, rows, guesses), distances)
+        figures = runner.train(batch, *_wanted(course, rows, guesses), rate * share, distances)
         totals += np.multiply(figures, len(rows))
         require_finite(totals, epoch)
         if step in snapshots:

@@ -57,6 +57,7 @@ class Fitting:
         weights, self._sizes = class_balance(recipe.row_use, self._targets, train, held)
         from_file = self._read(train, held)
         self._architecture: Architecture | None = recipe.architecture  # None where only Keras can compute it
+        self._unsuited = ""  # and then, why
         self._width: int | None = None  # that the network needs its texts padded to
         self.network = self._build()
         self._start_vectors(from_file)
@@ -96,6 +97,7 @@ class Fitting:
         temperature, offsets = self._calibration(held, logits)
         if not self._architecture:
             folded = own_networks.calibrate_output(self.network, temperature, targets.to_output(offsets))
+            record = record | {"unsuited": self._unsuited}
             return OwnModel(targets, temperature if folded else 1.0, record, self._tokenizer, self._width)
         # The network keeps its own offsets, so that in a blend it is the one that it would be alone.
         own_networks.calibrate_output(self.network, 1.0, targets.to_output(offsets))
@@ -137,6 +139,7 @@ class Fitting:
             if recipe.techniques.ngram_shortcut:
                 raise SettingError(f"ngram_shortcut needs a network for the engine, but {cause}.") from None
             self._architecture, self._width = None, own_networks.fixed_width(network, recipe.text.max_length)
+            self._unsuited = str(cause)
             if recipe.steps.engine == "auto":
                 announce(f"{self._title or 'The network'} runs on Keras's own layers, because {cause}.")
         return network

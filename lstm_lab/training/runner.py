@@ -17,7 +17,12 @@ class Runner(Protocol):
     optimizer: Any
 
     def train(
-        self, batch: Sequences, wanted: np.ndarray, weights: np.ndarray, distances: np.ndarray | None = None
+        self,
+        batch: Sequences,
+        wanted: np.ndarray,
+        weights: np.ndarray,
+        rate: float,
+        distances: np.ndarray | None = None,
     ) -> tuple[float, float]:
         """One optimizer step towards the `wanted` outputs. Returns the loss and the accuracy before it.
 

@@ -14,7 +14,7 @@ from lstm_lab import TextClassifier, runtime
 from lstm_lab.engine import jit, threads
 from lstm_lab.engine.cells import CELLS
 from lstm_lab.engine.layout import prediction_shards, training_shards
-from lstm_lab.engine.recurrent import Direction
+from lstm_lab.engine.recurrent import Layer
 from lstm_lab.engine.stack import Batch, Memory, Noise, Stack, Tape
 from lstm_lab.errors import SettingError
 
@@ -26,7 +26,7 @@ def taped(lengths, scale=0.3, floats=False):
     )
     ids, lengths = np.ones(sum(lengths), np.int32), np.array(lengths, np.int32)
     batch = Batch.of_floats(embeddings[ids], lengths) if floats else Batch(embeddings, ids, lengths)
-    return Tape(Stack([[Direction(CELLS["lstm"], weights, 0, 0)]], "last"), batch, Noise(), Memory())
+    return Tape(Stack([Layer(CELLS["lstm"], [weights], 0)], "last"), batch, Noise(), Memory())
 
 
 def python(script, **variables):
@@ -106,10 +106,10 @@ assert lstm_lab.runtime.threads() == 1
 def test_a_second_process_compiles_nothing_and_prints_no_chatter(reviews):
     TextClassifier(units=4, epochs=1, verbose=False).fit(*reviews(20))
     done = python("""
-from lstm_lab.engine import scan  # Numba before TensorFlow; every other test has them the other way
+from lstm_lab.engine import sweeps  # Numba before TensorFlow; every other test has them the other way
 from lstm_lab import TextClassifier
 TextClassifier(units=40, cell="gru", epochs=1, verbose=False).fit(["a b", "c"], [0, 1]).predict(["a"])
-for kernel in (scan.scan_forward, scan.scan_backward, scan.multiply):
+for kernel in (sweeps.sweep_forward, sweeps.sweep_backward, sweeps.multiply):
     assert kernel.stats.cache_hits and not kernel.stats.cache_misses
 """)
     assert done.stderr == ""

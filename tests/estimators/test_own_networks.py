@@ -226,3 +226,18 @@ def test_a_models_own_code_passed_back_trains_the_very_same_model(reviews):
     again = lab.studies.lstm_model("quick", epochs=1, build=defined(model.keras_code()))
     texts, labels = reviews(80)
     np.testing.assert_array_equal(*(each.fit(texts, labels).predict_proba(texts) for each in (model, again)))
+
+
+def test_a_students_usual_slips_are_named(reviews, capsys):
+    def fit(build):
+        return lab.TextClassifier(build=build, epochs=1, max_length=20, verbose=False).fit(*reviews(40))
+
+    with pytest.raises(ValueError, match="return_sequences=True"):
+        fit(chain(lambda: [layers.LSTM(4), layers.LSTM(4)]))
+    with pytest.raises(SettingError, match=r"Embedding\(vocab_size"):
+        fit(lambda _, n: chain(lambda: [layers.LSTM(4)])(1, n))
+    with pytest.warns(UserWarning, match="reads padding"):
+        model = fit(defined(lab.TextClassifier(units=4).keras_code().replace("GlobalMax", "GlobalAverage")))
+    assert "ops.where" in capsys.readouterr().err
+    with pytest.raises(SettingError, match=r"ops\.where"):
+        model.trace("a plot")

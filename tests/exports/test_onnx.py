@@ -110,6 +110,8 @@ def test_the_readmes_lines_run_without_lstm_lab(reviews, tmp_path):
 
 
 def test_a_users_own_network_is_refused_in_one_line(tmp_path):
-    with pytest.raises(SettingError, match=r"^A network from build= cannot be exported to ONNX\..*\.$"):
+    with pytest.raises(
+        SettingError, match=r"^Only Keras can compute .*, because .* ONNX cannot hold it.*\.$"
+    ):
         lab.export(FIXTURES / "format_2/own", tmp_path / "onnx", format="onnx")
     assert not any(tmp_path.iterdir())
