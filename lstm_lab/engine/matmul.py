@@ -31,20 +31,6 @@ def pack(matrices: list[Floats]) -> Floats:
     return packed
 
 
-class Affine:
-    """A dense layer's product and bias."""
-
-    def __init__(self, weights: Floats, bias: Floats) -> None:
-        self._panels, self._width = pack([weights])[0], len(bias)
-        self._bias = np.zeros((1, padded(len(bias))), np.float32)
-        self._bias[0, : len(bias)] = bias
-
-    def __call__(self, inputs: Floats) -> Floats:
-        outputs = aligned((len(inputs), self._bias.shape[1]))
-        multiply(inputs, self._panels, self._bias, outputs)
-        return outputs[:, : self._width]
-
-
 @kernel(Matrix.copy(readonly=True), Panels)
 def _pack(matrix: Floats, panels: Floats) -> None:
     for panel in range(len(panels)):

@@ -27,6 +27,7 @@ class Noise(NamedTuple):
     state_masks: Mapping[int, Floats] = MappingProxyType({})  # likewise
     token_masks: Floats | None = None  # [tokens, embedding width], in the order of the batch's ids
     output_masks: Mapping[int, Floats] = MappingProxyType({})  # likewise, on what a layer gives
+    head_masks: Mapping[int, Floats] = MappingProxyType({})  # [rows, width] on what a dense layer reads
 
 
 class Batch(NamedTuple):

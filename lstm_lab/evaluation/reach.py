@@ -54,14 +54,10 @@ def token_gradients(model: NetworkModel, rows: Sequences) -> np.ndarray:
     tape = Tape(
         network.stack, Batch.of_floats(network.weights[EMBEDDING][rows.ids], rows.lengths), Noise(), Memory()
     )
-    *hidden, logits = network.head(tape.pooled)
-    probabilities = targets.probabilities(targets.logits_by_class(logits))
+    values = network.head(tape.pooled)
+    probabilities = targets.probabilities(targets.logits_by_class(values[-1]))
     slope = targets.to_output(targets.encode(probabilities.argmin(axis=1)) - probabilities)
-    for kernel, _ in reversed(network.architecture.dense_names):
-        slope = slope @ network.weights[kernel].T
-        if hidden:  # a ReLU passes the gradient only where it is on
-            slope *= hidden.pop() > 0
-    return tape.backward(slope.astype(np.float32))[0]
+    return tape.backward(network.head.backward(values, slope)[0])[0]
 
 
 def _on_keras(network: Any, model: OwnModel, rows: Sequences) -> np.ndarray:

@@ -11,7 +11,7 @@ from lstm_lab.model.architecture import EMBEDDING, Architecture
 from lstm_lab.text import Sequences
 
 if TYPE_CHECKING:  # the kernels take most of a second to load, which only computing should cost
-    from lstm_lab.engine.matmul import Affine
+    from lstm_lab.engine.dense import Head
     from lstm_lab.engine.stack import Batch, Stack
 
 
@@ -44,14 +44,6 @@ class Network:
         """[tokens, directions * units] the top recurrent layer's state at each token."""
         return self.stack.states(self._batch(rows))
 
-    def head(self, pooled: np.ndarray) -> list[np.ndarray]:
-        """What each dense layer gives, the logits last."""
-        *hidden, output = self._dense
-        values = [pooled]
-        for layer in hidden:
-            values.append(np.maximum(layer(values[-1]), 0))
-        return [*values[1:], output(values[-1])]
-
     def arrays(self, names: list[str]) -> list[np.ndarray]:
         return [self.weights[name] for name in names]
 
@@ -69,10 +61,10 @@ class Network:
         return Stack(layers, self.architecture.pooling)
 
     @cached_property
-    def _dense(self) -> list["Affine"]:
-        from lstm_lab.engine.matmul import Affine
+    def head(self) -> "Head":
+        from lstm_lab.engine.dense import Head
 
-        return [Affine(*self.arrays(names)) for names in self.architecture.dense_names]
+        return Head([self.arrays(names) for names in self.architecture.dense_names])
 
     def _batch(self, rows: Sequences) -> "Batch":
         from lstm_lab.engine.stack import Batch

@@ -191,3 +191,14 @@ def test_the_adversary_matches_keras_and_raises_the_loss(settings, monkeypatch):
     distances = rng.uniform(0.2, 0.6, 70).astype(np.float32)
     _, pushed, *_ = assert_parity(network, ids, lengths, targets, noise, distances=distances)
     assert pushed.loss > plain.loss + 0.005
+
+
+def test_step_after_step_the_engine_draws_kerass_masks():
+    rates = {"input_dropout": 0.3, "recurrent_dropout": 0.2, "dropout": 0.4, "bidirectional": True}
+    (network, ids, lengths, targets), (twin, *_) = (make(0, [3, 1, 4], **rates) for _ in range(2))
+    (optimizer := keras.optimizers.SGD()).build(network.trainable_weights)
+    engine = Engine(network, *PLANS[network], optimizer)
+    for _ in range(3):
+        loss, _ = engine.train(Sequences(ids, lengths), targets, np.ones(3, np.float32), rate=0.0)
+        expected = keras.losses.binary_crossentropy(targets, twin(pad(ids, lengths), training=True))
+        assert loss == pytest.approx(np.mean(expected), rel=TOLERANCE)
