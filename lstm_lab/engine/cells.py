@@ -76,7 +76,7 @@ def _tanh(x: Any) -> Any:
 
 
 @inline
-def _sigmoid(x: Any) -> Any:
+def sigmoid(x: Any) -> Any:
     return _scaled_tanh(x, 0.5) + 0.5
 
 
@@ -100,10 +100,10 @@ def _rnn_backward(state: Floats, saved: Floats) -> None:
 def _lstm_forward(x: Floats, u: Floats, state: Floats, saved: Floats) -> None:
     # Two short loops: in one long one, the CPU would wait on the chain from gates to c to h.
     for j in range(0, state.shape[1], LANES):
-        store(saved, 0, j, _sigmoid(load(x, 0, j) + load(u, 0, j)))
-        store(saved, 1, j, _sigmoid(load(x, 1, j) + load(u, 1, j)))
+        store(saved, 0, j, sigmoid(load(x, 0, j) + load(u, 0, j)))
+        store(saved, 1, j, sigmoid(load(x, 1, j) + load(u, 1, j)))
         store(saved, 2, j, _tanh(load(x, 2, j) + load(u, 2, j)))
-        store(saved, 3, j, _sigmoid(load(x, 3, j) + load(u, 3, j)))
+        store(saved, 3, j, sigmoid(load(x, 3, j) + load(u, 3, j)))
     for j in range(0, state.shape[1], LANES):
         previous_c = load(state, 1, j)
         c = load(saved, 1, j) * previous_c + load(saved, 0, j) * load(saved, 2, j)
@@ -131,8 +131,8 @@ def _lstm_backward(state: Floats, saved: Floats) -> None:
 @inline
 def _gru_forward(x: Floats, u: Floats, state: Floats, saved: Floats) -> None:
     for j in range(0, state.shape[1], LANES):
-        store(saved, 0, j, _sigmoid(load(x, 0, j) + load(u, 0, j)))
-        store(saved, 1, j, _sigmoid(load(x, 1, j) + load(u, 1, j)))
+        store(saved, 0, j, sigmoid(load(x, 0, j) + load(u, 0, j)))
+        store(saved, 1, j, sigmoid(load(x, 1, j) + load(u, 1, j)))
     for j in range(0, state.shape[1], LANES):
         keep, recalled, previous_h = load(saved, 0, j), load(u, 2, j), load(state, 0, j)
         candidate = _tanh(load(x, 2, j) + load(saved, 1, j) * recalled)

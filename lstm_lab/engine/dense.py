@@ -7,8 +7,8 @@ from types import MappingProxyType
 import numpy as np
 
 from lstm_lab.engine.buffers import Floats, aligned
-from lstm_lab.engine.lanes import LANES
-from lstm_lab.engine.matmul import BLOCK_DEPTH, add_weight_gradient, multiply, pack, padded
+from lstm_lab.engine.lanes import LANES, padded
+from lstm_lab.engine.matmul import BLOCK_DEPTH, add_weight_gradient, multiply, pack
 from lstm_lab.engine.recurrent import widen
 
 DropoutMasks = Mapping[int, Floats]  # on what a layer reads, by its depth

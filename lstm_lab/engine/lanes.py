@@ -25,6 +25,11 @@ _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
 
 
+def padded(width: int) -> int:
+    """Every matrix that the kernels write is a multiple of LANES wide."""
+    return -(-width // LANES) * LANES
+
+
 class _LanesType(types.Type):
     pass
 

@@ -10,16 +10,11 @@ import numpy as np
 
 from lstm_lab.engine.buffers import Floats, aligned
 from lstm_lab.engine.jit import Matrix, Panels, inline, kernel
-from lstm_lab.engine.lanes import LANES, REGISTERS, load, spread, store
+from lstm_lab.engine.lanes import LANES, REGISTERS, load, padded, spread, store
 
 _TILE_PANELS = REGISTERS // 8  # six rows of sums and the operands then just fit the registers
 _BLOCK_ROWS = 48
 BLOCK_DEPTH = 65  # tokens whose inputs and deltas fit the first-level cache together
-
-
-def padded(width: int) -> int:
-    """Every matrix that the kernels write is a multiple of LANES wide."""
-    return -(-width // LANES) * LANES
 
 
 def pack(matrices: list[Floats]) -> Floats:

@@ -6,9 +6,9 @@ import numpy as np
 
 from lstm_lab.engine.buffers import Buffers, Floats
 from lstm_lab.engine.cells import Cell
-from lstm_lab.engine.lanes import LANES
+from lstm_lab.engine.lanes import LANES, padded
 from lstm_lab.engine.layout import Layout
-from lstm_lab.engine.matmul import BLOCK_DEPTH, pack, padded
+from lstm_lab.engine.matmul import BLOCK_DEPTH, pack
 from lstm_lab.engine.sweeps import Inputs, Kept, Masks, sweep_backward, sweep_forward
 
 

@@ -3,41 +3,40 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression, SGDClassifier
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils import compute_sample_weight
+from sklearn.utils.extmath import row_norms
 from threadpoolctl import threadpool_limits
 
-from lstm_lab import runtime
 from lstm_lab.model.linear_table import LinearTable
 from lstm_lab.model.targets import Targets
 
-_MOST_EXACT_CELLS = 5_000_000  # the exact solver holds several tables of (rows or terms) by classes
+_MOST_EXACT_CELLS = (
+    400_000  # (rows or terms) by classes; the exact solver passes over such tables hundreds of times
+)
 
 
 class ScalableLogistic(LogisticRegression):
-    """Exact where memory allows, and otherwise fitted one class against the rest by gradient descent."""
+    """Exact where that is quick, and otherwise fitted by stochastic gradient descent."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        rows, n_classes = X.shape[0], len(np.unique(y))
-        with threadpool_limits(1, "blas"):  # so that the result does not depend on the thread count
-            if n_classes <= 2 or max(X.shape) * n_classes <= _MOST_EXACT_CELLS:
+        rows, (classes, numbers) = X.shape[0], np.unique(y, return_inverse=True)
+        large = len(classes) > 2 and max(X.shape) * len(classes) > _MOST_EXACT_CELLS
+        if not (large and self.fit_intercept and row_norms(X).max() < 1.01):
+            with threadpool_limits(1, "blas"):  # so that the result does not depend on the thread count
                 return super().fit(X, y, sample_weight)
-            weights = compute_sample_weight(self.class_weight, y) * (
-                1 if sample_weight is None else sample_weight
-            )
-            descent = SGDClassifier(
-                "log_loss",
-                alpha=1 / (self.C * rows),
-                fit_intercept=self.fit_intercept,
-                max_iter=int(np.clip(1_000_000 // rows, 1, 10)),  # a million steps for each class are enough
-                tol=None,
-                learning_rate="constant",
-                eta0=1.0,
-                n_jobs=runtime.threads(),
-                random_state=self.random_state or 0,
-            ).fit(X, y, sample_weight=weights)
-        self.classes_, self.coef_, self.intercept_ = descent.classes_, descent.coef_, descent.intercept_
-        self.n_features_in_ = descent.n_features_in_
+        from lstm_lab.engine.descent import descend
+
+        weights = compute_sample_weight(self.class_weight, y) * (
+            1 if sample_weight is None else sample_weight
+        )
+        positives = sparse.csr_array((np.ones(rows, bool), numbers, np.arange(rows + 1)))
+        passes = int(np.clip(1_000_000 // rows, 1, 10))  # a million steps are enough
+        options = 1 / (self.C * rows), passes, self.random_state or 0
+        found = descend(sparse.csr_array(X), positives, weights, True, *options)
+        self.classes_, self.coef_, self.intercept_ = classes, found[:-1].T, found[-1]
+        self.n_features_in_ = X.shape[1]
         return self
 
 

@@ -61,3 +61,12 @@ def test_the_pipelines_own_settings_still_count(reviews):
     pipeline.fit([*texts, "novel"], [*labels, "bad"])
     assert len(pipeline["tfidf"].get_feature_names_out()) == 14  # "novel" is too rare
     assert np.abs(pipeline["classifier"].coef_).max() < 1e-3
+
+
+def test_the_solver_for_large_data_comes_close_to_the_exact_one(reviews, monkeypatch):
+    texts, labels = reviews(600, "abcde")
+    weights = np.random.default_rng(0).uniform(0.3, 3, 600)
+    exact = tfidf_baseline().fit(texts, labels, classifier__sample_weight=weights).predict_proba(texts)
+    monkeypatch.setattr("lstm_lab.training.linear._MOST_EXACT_CELLS", 0)
+    near = tfidf_baseline().fit(texts, labels, classifier__sample_weight=weights).predict_proba(texts)
+    assert 0 < np.abs(near - exact).mean() < 0.005
