@@ -14,6 +14,7 @@ _HOMES = {
     ".data": ["Corpus", "load"],
     ".estimators.baseline": ["BaselineClassifier"],
     ".estimators.classifier": ["TextClassifier"],
+    ".estimators.linear_probe": ["EncoderBaseline"],
     ".estimators.opening": ["load_model"],
     ".estimators.vectorizer": ["Vectorizer"],
     ".evaluation.reach": ["gradient_reach"],
@@ -33,6 +34,7 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from lstm_lab.data import load as load
     from lstm_lab.estimators.baseline import BaselineClassifier as BaselineClassifier
     from lstm_lab.estimators.classifier import TextClassifier as TextClassifier
+    from lstm_lab.estimators.linear_probe import EncoderBaseline as EncoderBaseline
     from lstm_lab.estimators.opening import load_model as load_model
     from lstm_lab.estimators.vectorizer import Vectorizer as Vectorizer
     from lstm_lab.evaluation.reach import gradient_reach as gradient_reach

@@ -29,6 +29,10 @@ class NothingToLearn(DataError):
     """Cleaning leaves every text empty."""
 
 
+class DownloadFailed(DataError):
+    """An encoder is not at hand, and cannot be fetched."""
+
+
 class SettingError(LabError, ValueError):
     """A setting or parameter has no meaning."""
 

@@ -1,3 +1,4 @@
+import json
 import signal
 import unicodedata
 
@@ -50,5 +51,69 @@ def awkward():
         return [
             unicodedata.normalize("NFD", text) if row % 5 == 0 else text for row, text in enumerate(texts)
         ]
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """tiny_encoder(seed, opset) is the folder of an encoder with 16 positions, which mixes its tokens."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    words = "superb dreadful ordinary strange the plot cast was and a film of scene quite music its . ##s"
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *words.split()]
+    special = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}
+    tokenizer = {
+        "version": "1.0",
+        "truncation": {"direction": "Right", "max_length": 8, "strategy": "LongestFirst", "stride": 0},
+        "padding": None,
+        "added_tokens": [{"id": at, "content": tokens[at], **special} for at in range(4)],
+        "normalizer": {"type": "Lowercase"},
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 2], "sep": ["[SEP]", 3]},
+        "decoder": None,
+        "model": {
+            "type": "WordPiece",
+            "unk_token": "[UNK]",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100,
+            "vocab": {token: at for at, token in enumerate(tokens)},
+        },
+    }
+
+    def make(seed=0, opset=13):
+        rng, folder = np.random.default_rng(seed), tmp_path_factory.mktemp("encoder")
+        arrays = {
+            "table": rng.normal(size=(len(tokens), 12)).astype(np.float32),
+            "positions": rng.normal(0, 0.2, (16, 12)).astype(np.float32),
+            "one": np.array([1]),
+            "axis": np.array(1),
+            "tenth": np.float32(0.1),
+        }
+        steps = [
+            ("Gather", "table input_ids", "words", {}),
+            ("CumSum", "attention_mask axis", "places", {"exclusive": 1}),
+            ("Gather", "positions places", "offsets", {}),
+            ("Add", "words offsets", "own", {}),
+            ("Cast", "attention_mask", "real", {"to": TensorProto.FLOAT}),
+            ("Unsqueeze", "real one", "row", {}),
+            ("MatMul", "row own", "total", {}),
+            ("Mul", "total tenth", "context", {}),
+            ("Add", "own context", "last_hidden_state", {}),
+        ]
+        nodes = [helper.make_node(kind, given.split(), [name], **more) for kind, given, name, more in steps]
+        inputs = [
+            helper.make_tensor_value_info(name, TensorProto.INT64, ["texts", "tokens"])
+            for name in ("input_ids", "attention_mask")
+        ]
+        output = helper.make_tensor_value_info(
+            "last_hidden_state", TensorProto.FLOAT, ["texts", "tokens", 12]
+        )
+        constants = [numpy_helper.from_array(np.asarray(array), name) for name, array in arrays.items()]
+        graph = helper.make_graph(nodes, "tiny", inputs, [output], constants)
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=8)
+        (folder / "model.onnx").write_bytes(model.SerializeToString())
+        (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+        return folder
 
     return make

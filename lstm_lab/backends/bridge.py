@@ -9,8 +9,8 @@ import numpy as np
 
 from lstm_lab.backends.dropouts import Dropouts
 from lstm_lab.engine.buffers import Floats, aligned, on_cache_line
-from lstm_lab.engine.stack import Batch, Memory, Noise, Tape
-from lstm_lab.model.architecture import EMBEDDING, Architecture
+from lstm_lab.engine.stack import Memory, Noise, Tape
+from lstm_lab.model.architecture import Architecture
 from lstm_lab.model.network import Network
 from lstm_lab.model.targets import Targets
 from lstm_lab.runtime import load_keras, load_tensorflow
@@ -35,7 +35,9 @@ class Engine:
         self._architecture, self._targets, self._memory = architecture, targets, Memory()
         self.optimizer, self.variables = optimizer, network.trainable_weights
         self._names, self._dropouts = architecture.weight_names, Dropouts(network)
-        self._joined = aligned((sum(math.prod(variable.shape) for variable in self.variables[1:]) + 1,))
+        self._tables = 0 if architecture.encoder else 1  # an embedding's gradient is too large to copy
+        self._sizes = [math.prod(variable.shape) for variable in self.variables[self._tables :]]
+        self._joined = aligned((sum(self._sizes) + 1,))
         self._scored = aligned((0, 0))
 
     def predict(self, rows: Sequences) -> np.ndarray:
@@ -48,9 +50,9 @@ class Engine:
     ) -> tuple[float, float]:
         """Take one optimizer step. Returns the loss and the accuracy before it."""
         step = self.gradients(batch, wanted, weights, distances=distances)
-        embeddings, *others = step.gradients
+        tables, others = step.gradients[: self._tables], step.gradients[self._tables :]
         # Each argument of a call costs time.
-        self._update(embeddings, np.concatenate([*others, [rate]], axis=None, out=self._joined))
+        self._update(*tables, np.concatenate([*others, [rate]], axis=None, out=self._joined))
         return step.loss, np.count_nonzero(self._targets.hits(wanted, step.probabilities)) / len(batch)
 
     def gradients(
@@ -64,7 +66,7 @@ class Engine:
         """With `distances`, each row's word vectors first move that far in the direction of most loss."""
         network, seeds = self._current()
         noise = noise or self._dropouts.noise(seeds, batch.lengths)
-        tokens, masks = Batch(network.weights[EMBEDDING], batch.ids, batch.lengths), noise.head_masks
+        tokens, masks = network.batch(batch), noise.head_masks
         tape = Tape(network.stack, tokens, noise, self._memory, by_row=distances is not None)
         if distances is not None:
             values = network.head(tape.pooled, masks)
@@ -73,7 +75,7 @@ class Engine:
         values = network.head(tape.pooled, masks)
         loss, probabilities, slopes = self._loss(values[-1], wanted, weights)
         d_pooled, *d_head = network.head.backward(values, slopes, masks, learn=True)
-        return Step(loss, probabilities, [*tape.backward(d_pooled), *d_head])
+        return Step(loss, probabilities, [*tape.backward(d_pooled, bool(self._tables)), *d_head])
 
     def draw_noise(self, lengths: np.ndarray) -> Noise:
         """The dropout masks of the next step."""
@@ -108,21 +110,20 @@ class Engine:
 
     @cached_property
     def _update(self) -> Callable[..., list[Floats]]:
-        embeddings, *others = self.variables
-        sizes = [math.prod(variable.shape) for variable in others]
+        tables, others = self.variables[: self._tables], self.variables[self._tables :]
 
-        def apply(d_embeddings: Any, joined: Any) -> list[Any]:
-            *pieces, rate = tf.split(joined, [*sizes, 1])
+        def apply(*given: Any) -> list[Any]:
+            *pieces, rate = tf.split(given[-1], [*self._sizes, 1])
             parts = zip(pieces, others, strict=True)
             self.optimizer.learning_rate = rate[0]
-            gradients = [d_embeddings, *(tf.reshape(part, variable.shape) for part, variable in parts)]
+            gradients = [*given[:-1], *(tf.reshape(part, variable.shape) for part, variable in parts)]
             self.optimizer.apply(gradients, self.variables)
             for state, draws in zip(self._dropouts.states, self._dropouts.draws, strict=True):
                 state.assign_add([0, draws])
             return []
 
         # XLA fuses the optimizer's arithmetic into one pass over each variable.
-        return _graph(apply, [embeddings.shape, self._joined.shape], jit_compile=True)
+        return _graph(apply, [each.shape for each in (*tables, self._joined)], jit_compile=True)
 
 
 def _score(targets: Targets, joined: Any) -> list[Any]:

@@ -23,8 +23,14 @@ def build_network(
 ) -> Any:
     """Untrained. A `dtype` replaces Keras's global policy."""
     with keras_seeds(seed):
-        ids = keras.Input((None,), dtype="int32", name="token_ids")  # [rows, steps]
-        pooled = _recurrent_part(architecture, vocab_size, ids, kind)  # [rows, width]
+        if architecture.encoder:
+            x = ids = keras.Input((None, architecture.embedding_dim), dtype="float32", name="token_states")
+            mask = ops.any(ops.not_equal(x, 0), axis=-1)
+        else:
+            ids = keras.Input((None,), dtype="int32", name="token_ids")  # [rows, steps]
+            mask = ops.not_equal(ids, 0)
+            x = layers.Embedding(vocab_size, architecture.embedding_dim, name="embedding", **kind)(ids)
+        pooled = _recurrent_part(architecture, x, mask, kind)  # [rows, width]
         return keras.Model(
             ids, _head(architecture, targets, pooled, kind), name=f"{architecture.cell}_classifier"
         )
@@ -34,16 +40,21 @@ def as_arrays(network: Any, architecture: Architecture, vocab_size: int | None =
     """A user's embedding may have rows to spare beyond `vocab_size`."""
     values = (np.asarray(weights, np.float32) for weights in network.get_weights())
     named = dict(zip(architecture.weight_names, values, strict=True))
-    return Network(architecture, named | {EMBEDDING: named[EMBEDDING][:vocab_size]})
+    return Network(
+        architecture, {name: each[:vocab_size] if name == EMBEDDING else each for name, each in named.items()}
+    )
 
 
 def as_keras(model: NetworkModel) -> Any:
-    """A copy of a trained model, with its blend and calibration folded into the output layer."""
+    """A copy of a trained model, with its blend and calibration folded into the output layer.
+
+    Over an encoder it is the recurrent network alone, from states that are padded with zeros.
+    """
     architecture, vocab_size = model.network.architecture, len(model.tokenizer.vocabulary)
     network = build_network(architecture, vocab_size, model.targets, seed=0, **_PLAIN)
     *weights, kernel, bias = model.network.arrays(architecture.weight_names)
     network.set_weights([*weights, kernel, bias])
-    if model.shortcut:
+    if isinstance(model.shortcut, NGramTable):
         with keras_seeds(0):
             network = _with_shortcut(network, model.shortcut)
         kernel = np.vstack([(1 - model.share) * kernel, model.share * np.eye(len(bias))])
@@ -70,10 +81,8 @@ def recurrent_layers(network: Any) -> list[Any]:
     return [layer for layer in all_layers(network) if isinstance(layer, layers.RNN)]
 
 
-def _recurrent_part(architecture: Architecture, vocab_size: int, ids: Any, kind: dict[str, str]) -> Any:
+def _recurrent_part(architecture: Architecture, x: Any, mask: Any, kind: dict[str, str]) -> Any:
     # Keras loses the mask after a recurrent layer, so each layer that needs it is handed it.
-    mask = ops.not_equal(ids, 0)
-    x = layers.Embedding(vocab_size, architecture.embedding_dim, name="embedding", **kind)(ids)
     if architecture.embedding_dropout:
         x = layers.Dropout(architecture.embedding_dropout, name="embedding_dropout", **kind)(x)
     for depth, units in enumerate(architecture.units, start=1):  # [rows, steps, width]

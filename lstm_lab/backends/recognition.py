@@ -84,6 +84,7 @@ def recognise(network: Any, vocab_size: int, targets: Targets) -> Architecture:
         embedding_dim=embedding.output_dim,
         dense_units=tuple(head[:-1]),
         output=targets.activation,
+        encoder=None,
         **dict.fromkeys(("embedding_dropout", "input_dropout", "recurrent_dropout", "dropout"), 0.0),
     )
     _confirm(network, architecture, vocab_size, targets)

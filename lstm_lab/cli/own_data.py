@@ -81,7 +81,8 @@ def train(
     unlabelled
         A file or folder of more such texts, without labels, for the network to learn from.
     preset
-        With thorough, the recipe for tens of thousands of texts: one wider network, and no shortcut.
+        pretrained downloads an encoder, and is the most accurate; distilled is a small, fast student of
+        that; thorough is one wider network, for tens of thousands of texts.
     model
         With baseline, train and save the baseline alone.
     parameter

@@ -15,7 +15,7 @@ from lstm_lab.engine.pooling import POOLINGS, pool, unpool
 from lstm_lab.engine.recurrent import Layer, Pass, narrow, widen
 from lstm_lab.engine.rows import add_rows, move_rows
 from lstm_lab.engine.sweeps import Inputs, Masks
-from lstm_lab.engine.threads import run_all
+from lstm_lab.threads import run_all
 
 _WORDS_PER_TASK = 768
 

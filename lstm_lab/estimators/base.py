@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from lstm_lab.encoders.readers import StateReader
 from lstm_lab.errors import SettingError
 from lstm_lab.estimators.predictor import Predictor
 from lstm_lab.model.kinds import Model
@@ -19,6 +20,11 @@ class TextModel(Predictor, ClassifierMixin, BaseEstimator):
     def reads_unlabelled(self) -> bool:
         """Whether these settings have a use for unlabelled texts."""
         return False
+
+    def expect(self, texts: list[str], title: str) -> None:
+        """Other models will be asked about these texts too, so an encoder's states of them are kept."""
+        if isinstance(reader := getattr(self._model, "tokenizer", None), StateReader):
+            reader.keep(texts, title if getattr(self, "verbose", True) else None)
 
     def training_record(self) -> dict[str, Any]:
         """What a stored run keeps of it: a network's `history`, `best_epoch`, `engine` and `blend`."""

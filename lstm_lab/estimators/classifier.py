@@ -12,6 +12,7 @@ import pandas as pd
 
 from lstm_lab.data.keys import without_twins
 from lstm_lab.data.marks import marks_of
+from lstm_lab.encoders.fetching import open_encoder
 from lstm_lab.errors import DataError, SettingError, StorageError
 from lstm_lab.estimators.arguments import split_examples
 from lstm_lab.estimators.base import TextModel, from_record, to_record
@@ -26,6 +27,7 @@ from lstm_lab.model.targets import Targets
 from lstm_lab.support import checks
 from lstm_lab.support.messages import announce
 from lstm_lab.text import TextSettings, as_texts
+from lstm_lab.training.batches import Job
 from lstm_lab.training.recipe import AUTO, PRESETS, Recipe
 
 
@@ -53,6 +55,7 @@ class TextClassifier(TextModel):
         dense_units: widths of ReLU layers before the output.
         output: "sigmoid" (binary cross-entropy), "softmax" (categorical), or "auto" by the class count.
         build: instead of these, a function (vocab_size, n_classes) → Keras model from ids to probabilities.
+        encoder: a Hugging Face name or a folder. Its frozen states of the tokens replace the embedding.
     Techniques
         vectors: token vectors start from the "corpus", at "random", or from a GloVe, word2vec or fastText
             text file. word_dropout: the share of tokens that each training step leaves out.
@@ -60,6 +63,8 @@ class TextClassifier(TextModel):
         weight_averaging: an epoch's result is the mean of the weights that it went through.
         self_training: unlabelled texts in each epoch, with guessed labels, for each labelled one.
         ngram_shortcut: blend in a linear model of tokens and token pairs, as far as validation favours it.
+            With an encoder, blend in a linear model of its states and a default model.
+        distil: the encoder serves only a teacher, from whose answers a network without it learns.
     Training
         optimizer: any Keras optimizer's name. learning_rate, epsilon, batch_size, epochs: as in Keras.
         rate_schedule: "cosine" warms up and then falls to zero, or "constant". clip_norm: on all gradients.
@@ -92,6 +97,7 @@ class TextClassifier(TextModel):
     dropout: float = 0.3
     output: str = "auto"
     build: Callable[[int, int], Any] | None = None
+    encoder: Folder | None = None
     lowercase: bool = TextSettings.lowercase
     strip_tags: bool = TextSettings.strip_tags
     strip_urls: bool = TextSettings.strip_urls
@@ -109,6 +115,7 @@ class TextClassifier(TextModel):
     weight_averaging: bool = True
     self_training: float | str = AUTO
     ngram_shortcut: bool | str = AUTO
+    distil: bool = False
     optimizer: str = "adam"
     learning_rate: float | str = AUTO
     rate_schedule: str = "cosine"
@@ -130,7 +137,11 @@ class TextClassifier(TextModel):
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
-        """A named recipe. "thorough" is one recurrent network, trained long; give it unlabelled texts."""
+        """A named recipe.
+
+        "pretrained" is the most accurate, and downloads an encoder. "distilled" is a small student of that.
+        "thorough" is one recurrent network, trained long. Give the last two unlabelled texts.
+        """
         if name not in PRESETS:
             raise SettingError(f"The presets are {', '.join(map(repr, PRESETS))}; not {name!r}.")
         checks.known_names(changes, sorted(cls().get_params()), cls.__name__)
@@ -142,11 +153,17 @@ class TextClassifier(TextModel):
         recipe = Recipe.sized(vars(self))
         if not recipe.build:
             Targets.of(np.arange(n_classes), recipe.architecture.output)
+        self.encoder_checksum()
         recipe.steps.make_optimizer()
 
     def reads_unlabelled(self) -> bool:
         """Whether these settings have a use for unlabelled texts."""
-        return bool(self.self_training) or self.vectors != "random"
+        return bool(self.self_training or self.distil) or self.vectors != "random"
+
+    def encoder_checksum(self) -> str | None:
+        """Of the files that `encoder` stands for now."""
+        name = Recipe.sized(vars(self)).architecture.encoder if self.encoder else None
+        return open_encoder(name).checksum if name else None
 
     def fit(
         self,
@@ -169,28 +186,33 @@ class TextClassifier(TextModel):
         classes, train, held = split_examples(X, y, sample_weight, validation_data, share, seed)
         unlabelled = _unlabelled_texts(unlabelled)
         unlabelled = without_twins(unlabelled, held.texts) if self.reads_unlabelled() else []
-        recipe = Recipe.sized(vars(self), train.texts, len(unlabelled))
-        if recipe.build and (ignored := self._changed_layers(recipe)):
+        if draft.build and (ignored := self._changed_layers(draft)):
             announce(f"build= decides the layers, so these settings are ignored: {', '.join(ignored)}.")
+        if draft.architecture.encoder:  # what can be refused comes before TensorFlow's import
+            open_encoder(draft.architecture.encoder).check_script(train.texts)
 
-        from lstm_lab.training.fitting import Fitting
+        from lstm_lab.training.transfer import fit_model
 
-        title = (title or "Training") if self.verbose else None
-        fitting = Fitting(recipe, classes, train, held, unlabelled, seed, title)
+        title, folder = (
+            (title or "Training") if self.verbose else None,
+            None if checkpoint_dir is None else Path(checkpoint_dir),
+        )
+        job = Job(classes, train, held, validation_data is None, unlabelled, seed, title, folder)
+        model, recipe, network = fit_model(vars(self), TextClassifier().get_params(), job)
         settings = to_record(recipe.plain() | {"random_state": seed, "verbose": bool(self.verbose)})
         source = {"marks": marks_of(train.texts + (held.texts if validation_data is None else []))}
-        record = {"settings": settings, "automatic": list(recipe.automatic), "source": source}
-        record |= fitting.train(None if checkpoint_dir is None else Path(checkpoint_dir))
-        model = fitting.finish(record, own_validation=validation_data is None)
-        return self._adopt(
-            model, fitting.network if recipe.build and not recipe.techniques.ngram_shortcut else None
-        )
+        model.record.update(settings=settings, automatic=list(recipe.automatic), source=source)
+        return self._adopt(model, network if recipe.build and not recipe.techniques.ngram_shortcut else None)
 
     def keras_code(self) -> Code:
         """Plain Keras that defines build(vocab_size, n_classes): read it, edit it, and pass it to `build=`.
 
         It is the network without its shortcut. Where only Keras can compute that, it is `build`'s own source.
         """
+        if self.encoder and not self.distil:
+            raise SettingError(
+                "A build function starts from ids, not an encoder's states. See network_.summary()."
+            )
         if isinstance(model := vars(self).get("model_"), NetworkModel):
             architecture = replace(model.network.architecture, output=model.targets.activation)
             remark = "The layers of a build function, less their dropout and initialisers."
@@ -222,6 +244,10 @@ class TextClassifier(TextModel):
     def word_vectors_(self) -> np.ndarray:
         """[tokens, width], row for row with `vectorizer_.vocabulary`."""
         if isinstance(self._model, NetworkModel):
+            if self._model.encoder:
+                raise SettingError(
+                    "Over an encoder a word has no vector of its own: its state depends on its text."
+                )
             return self.weights_[EMBEDDING]
         from lstm_lab.backends.embeddings import first_embedding
 
@@ -234,10 +260,12 @@ class TextClassifier(TextModel):
         return self._keras_network
 
     @cached_property
-    def vectorizer_(self) -> Vectorizer:
+    def vectorizer_(self) -> Any:
         model = self._model
         assert not isinstance(model, BaselineModel)
         tokenizer = model.tokenizer
+        if tokenizer.splitter:
+            return tokenizer
         return Vectorizer(tokenizer.vocabulary, edition=tokenizer.edition, **asdict(tokenizer.settings))
 
     @cached_property

@@ -14,9 +14,10 @@ from lstm_lab import runtime
 from lstm_lab.errors import DataError, LabError, SettingError
 from lstm_lab.evaluation.answers import Answers
 from lstm_lab.evaluation.blends import Blend
-from lstm_lab.evaluation.effects import Explanation, word_effects
+from lstm_lab.evaluation.effects import MOST_ENCODED_WORDS, MOST_WORDS, Explanation, word_effects
 from lstm_lab.model.folder import read_model, write_model
-from lstm_lab.model.kinds import BaselineModel, Model, NetworkModel, OwnModel
+from lstm_lab.model.kinds import BaselineModel, Model, NetworkModel, OwnModel, Partners
+from lstm_lab.model.ngram_table import NGramTable
 from lstm_lab.text import as_texts
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ class Predictor:
     @property
     def blend_(self) -> Blend | None:
         if isinstance(model := self._model, NetworkModel) and model.shortcut:
-            return Blend(model.network.architecture.cell.upper(), model.share)
+            return Blend(model.network.architecture.cell.upper(), model.share, bool(model.encoder))
         return None
 
     @property
@@ -97,8 +98,7 @@ class Predictor:
     def answer(self, texts: list[str]) -> Answers:
         """Labels, confidence and probabilities from one pass."""
         model, blended, alone = self._model, None, None
-        # Formats 1 and 2 added the shortcut's bias to the network's, so there it cannot be had alone.
-        if texts and isinstance(model, NetworkModel) and model.shortcut and model.shortcut.table.bias.any():
+        if texts and isinstance(model, NetworkModel) and model.shortcut and _stands_apart(model.shortcut):
             blended, logits = model.with_own_logits(texts)
             alone = self._labels(model.targets.logits_by_class(logits))
         # A subclass may score or decide in its own way.
@@ -122,15 +122,19 @@ class Predictor:
         if label is not None and label not in labels:
             raise SettingError(f"{label!r} is not one of the model's labels, {labels!r:.200}.")
         keep = self._model.record["settings"].get("keep", "start")
-        return word_effects(self.answer, text, label, keep, self.class_names_)
+        most = MOST_ENCODED_WORDS if getattr(self._model, "encoder", None) else MOST_WORDS
+        return word_effects(self.answer, text, label, keep, self.class_names_, most)
 
-    def save(self, folder: Folder, *, overwrite: bool = False) -> None:
-        """Write the weights, vocabulary, labels, settings and history. Other files in `folder` are left."""
+    def save(self, folder: Folder, *, overwrite: bool = False, with_encoder: bool = True) -> None:
+        """Write the weights, vocabulary, labels, settings and history. Other files in `folder` are left.
+
+        Without a copy of its encoder, a model opens only where the original is to be had.
+        """
         if isinstance(model := self._model, OwnModel):
             from lstm_lab.backends.own_networks import to_archive
 
             model = replace(model, archive=to_archive(self._keras_network))
-        write_model(model, Path(folder).expanduser(), overwrite)
+        write_model(model, Path(folder).expanduser(), overwrite, with_encoder)
 
     def export(self, folder: Folder, *, format: ExportFormat = "savedmodel", overwrite: bool = False) -> None:
         """Write a folder that answers raw strings with only TensorFlow, or onnxruntime and tokenizers."""
@@ -161,7 +165,10 @@ class Predictor:
         """A GPU is used where Keras is already running: finding one takes longer than most predictions."""
         engine = getattr(self, "engine", self._model.record["settings"]["engine"])
         wanted = engine == "keras" or (runtime.keras_is_running() and runtime.has_gpu())
-        return wanted and not runtime.forked_from_keras()
+        is_blend = isinstance(
+            getattr(self._model, "shortcut", None), Partners
+        )  # network_ is only a part of that
+        return wanted and not is_blend and not runtime.forked_from_keras()
 
     @cached_property
     def _keras_network(self) -> Any:
@@ -194,6 +201,11 @@ def one_text(text: Any, action: str) -> str:
     if not isinstance(text, str):
         raise DataError(f"{action} takes one string, not {type(text).__name__}.")
     return text
+
+
+def _stands_apart(shortcut: NGramTable | Partners) -> bool:
+    """Formats 1 and 2 added the shortcut's bias to the network's, so there that cannot be had alone."""
+    return isinstance(shortcut, Partners) or bool(shortcut.table.bias.any())
 
 
 def _has_foreign_classes(archive: bytes) -> bool:

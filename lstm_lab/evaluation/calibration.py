@@ -49,20 +49,20 @@ def fit_calibration(
     return Calibration(temperature := float(np.exp(log_temperature)), temperature * tilt * lean)
 
 
-def fit_share(
-    first: np.ndarray, second: np.ndarray, classes: np.ndarray, weights: np.ndarray, odds: float = 1.0
-) -> float:
-    """The second model's share in the sum of logits that has the least log loss on held-out rows.
+def fit_shares(
+    logits: list[np.ndarray], classes: np.ndarray, weights: np.ndarray, odds: list[float]
+) -> np.ndarray:
+    """Each model's share in the sum of logits that has the least log loss on held-out rows.
 
-    It starts from `odds` to one for the second, and moves only as far as the rows give reason to.
+    It starts from shares in the proportion of `odds`, and moves only as far as the rows give reason to.
     """
-    known = classes >= 0
-    both, classes, weights = np.stack([first, second])[:, known], classes[known], weights[known]
+    known, start = classes >= 0, np.log(odds) - np.log(odds).mean()
+    voices, classes, weights = np.stack(logits)[:, known] / len(logits), classes[known], weights[known]
 
     def loss(logs: np.ndarray) -> float:
-        blended = log_softmax(np.tensordot(np.exp(logs) / 2, both, 1), axis=1)
-        doubt = (logs[1] - logs[0] - np.log(odds)) ** 2 + logs.mean() ** 2 / 2
+        blended = log_softmax(np.tensordot(np.exp(logs), voices, 1), axis=1)
+        doubt = 2 * np.square(logs - logs.mean() - start).sum() + logs.mean() ** 2 / 2
         return float(doubt - (weights * blended[np.arange(len(classes)), classes]).sum())
 
-    voices = np.exp(minimize(loss, np.log(odds) * np.array([-0.5, 0.5]), bounds=[(-6, 3)] * 2).x)
-    return float(voices[1] / voices.sum())
+    shares = np.exp(minimize(loss, start, bounds=[(-6, 3)] * len(start)).x)
+    return shares / shares.sum()

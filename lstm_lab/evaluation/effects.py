@@ -14,6 +14,7 @@ from lstm_lab.text.terms import WORD
 
 # Each word costs one prediction of the whole passage, so the passage has a limit.
 MOST_WORDS, MOST_CHARACTERS = 600, 6000
+MOST_ENCODED_WORDS = 100
 _PIECE = re.compile(rf"(?:https?://|www\.)[!-~]+|</?[a-zA-Z]+ */?>|&#?\w+;|(?:{WORD})(?:\u2019\w+)*|\S")
 _FULL_COLOUR = 0.5  # the least effect, in log-odds, that may get the strongest colour
 _WORDS_LISTED = 6
@@ -73,9 +74,11 @@ class Explanation:
         return f"The text is long: effects were measured within its {side} {len(self.words)} words."
 
 
-def word_effects(answer: Answer, text: str, label: Any, keep: str, names: list[str]) -> Explanation:
+def word_effects(
+    answer: Answer, text: str, label: Any, keep: str, names: list[str], most: int = MOST_WORDS
+) -> Explanation:
     """Explain `label`, or with None the prediction. Of a long text, the "start" or "end" is explained."""
-    spans, passage = _choose_words(text, keep)
+    spans, passage = _choose_words(text, keep, most)
     without = [f"{text[passage.start : start]} {text[end : passage.stop]}" for start, end in spans]
     answers = answer([text, text[passage], *without])
     probabilities, labels = np.asarray(answers.scores), answers.classes.tolist()
@@ -88,13 +91,13 @@ def word_effects(answer: Answer, text: str, label: Any, keep: str, names: list[s
     return Explanation(text, labels[column], float(own[0]), words, passage, names[column])
 
 
-def _choose_words(text: str, keep: str) -> tuple[list[tuple[int, int]], slice]:
+def _choose_words(text: str, keep: str, most: int) -> tuple[list[tuple[int, int]], slice]:
     first = max(len(text) - MOST_CHARACTERS, 0) if keep == "end" else 0
     spans = [match.span() for match in _PIECE.finditer(text, first, first + MOST_CHARACTERS)]
-    if len(text) <= MOST_CHARACTERS and len(spans) <= MOST_WORDS:
+    if len(text) <= MOST_CHARACTERS and len(spans) <= most:
         return spans, slice(0, len(text))
     if keep == "end":  # the word at the cut may be a fragment
-        spans = spans[1:][-MOST_WORDS:]
+        spans = spans[1:][-most:]
         return spans, slice(spans[0][0] if spans else first, len(text))
-    spans = spans[:-1][:MOST_WORDS]
+    spans = spans[:-1][:most]
     return spans, slice(0, spans[-1][1] if spans else MOST_CHARACTERS)

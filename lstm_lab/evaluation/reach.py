@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from lstm_lab.errors import DataError, SettingError
-from lstm_lab.model.architecture import EMBEDDING
 from lstm_lab.model.kinds import NetworkModel, OwnModel
 from lstm_lab.text import PADDING, Sequences
 
@@ -51,9 +50,8 @@ def token_gradients(model: NetworkModel, rows: Sequences) -> np.ndarray:
     from lstm_lab.engine.stack import Batch, Memory, Noise, Tape
 
     network, targets = model.network, model.targets
-    tape = Tape(
-        network.stack, Batch.of_floats(network.weights[EMBEDDING][rows.ids], rows.lengths), Noise(), Memory()
-    )
+    vectors, ids, lengths = network.batch(rows)
+    tape = Tape(network.stack, Batch.of_floats(vectors[ids], lengths), Noise(), Memory())
     values = network.head(tape.pooled)
     probabilities = targets.probabilities(targets.logits_by_class(values[-1]))
     slope = targets.to_output(targets.encode(probabilities.argmin(axis=1)) - probabilities)

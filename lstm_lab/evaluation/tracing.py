@@ -96,7 +96,7 @@ def trace(model: NetworkModel, text: str, layer: int, backward: bool, names: lis
     reader = architecture.layer_name + " alone" * bool(model.shortcut)
     where = f", layer {layer}" * (len(architecture.units) > 1) + ", reading backwards from the right" * way
     return Trace(
-        tokens=[model.tokenizer.vocabulary[number] for number in rows.ids],
+        tokens=[model.tokenizer.vocabulary[number] for number in rows.tokens],
         state=values.pop("state"),
         cell=values.pop("cell", None),
         candidate=values.pop("candidate", None),
@@ -113,7 +113,7 @@ def trace(model: NetworkModel, text: str, layer: int, backward: bool, names: lis
 
 def _parts_read(rows: Sequences, backward: bool) -> Sequences:
     parts = [rows.ids[at:] if backward else rows.ids[: at + 1] for at in range(len(rows.ids))]
-    return Sequences(np.concatenate(parts), np.array([*map(len, parts)], np.int32))
+    return replace(rows, ids=np.concatenate(parts), lengths=np.array([*map(len, parts)], np.int32))
 
 
 def _without_each_unit(network: Network, rows: Sequences, layer: int, way: int) -> np.ndarray:

@@ -21,7 +21,7 @@ class Contestant(Protocol):
     def loads_whole(self) -> bool:
         """Whether `load_model` gives back all that `save` was called on."""
 
-    def save(self, folder: Path) -> None: ...
+    def save(self, folder: Path, *, with_encoder: bool) -> None: ...
 
 
 def as_contestant(estimator: Any) -> Contestant:
@@ -54,5 +54,5 @@ class _AnyClassifier:
     def loads_whole(self) -> bool:
         return False
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, *, with_encoder: bool) -> None:
         raise TypeError(f"A {type(self.estimator).__name__} cannot be saved without pickle.")

@@ -115,7 +115,8 @@ class _Describer:
             return self.describe(value.__func__)
         if isinstance(value, BaseEstimator):
             state = {name: item for name, item in sorted(vars(value).items()) if name != "verbose"}
-            return [self.describe(kind), self.describe(state)]
+            encoder = value.encoder_checksum() if hasattr(value, "encoder_checksum") else None
+            return [self.describe(kind), self.describe(state), encoder]
         return self._reduced(value)
 
     def _function(self, function: FunctionType) -> Any:

@@ -115,7 +115,7 @@ class Runs:
         for name in self.names:
             rows[name] = self._row(self.of(name))
             if blend := self._blend(name):
-                rows[name]["status"] = f"ok: a blend, {blend.share:.0%} linear"
+                rows[name]["status"] = f"ok: {blend.summary}"
                 rows[f"{name}: {blend.alone}"] = self._row([run.alone(name) for run in self.of(name)])
         table = pd.DataFrame(list(rows.values()), pd.Index(rows, name="name"))
         unused = ["runs", "validation_sd", "test_sd"] if table["runs"].max() == 1 else []
@@ -188,7 +188,7 @@ class Runs:
         blends = [run.blend for run in self.of(name) if run.blend]
         if len(blends) < len(self.of(name)):
             return None
-        return Blend(blends[0].network, float(np.mean([blend.share for blend in blends])))
+        return blends[0]._replace(share=float(np.mean([blend.share for blend in blends])))
 
     def _row(self, runs: list[Run]) -> dict[str, Any]:
         each, failed = summaries(runs), sum(run.error is not None for run in runs)

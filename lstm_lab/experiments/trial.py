@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 
 from lstm_lab import runtime
 from lstm_lab.data import Corpus
-from lstm_lab.errors import StorageError
+from lstm_lab.errors import LabError, StorageError
 from lstm_lab.estimators.predictor import Predictor
 from lstm_lab.evaluation.answers import answer_table
 from lstm_lab.experiments.contestants import Contestant, as_contestant
@@ -87,6 +87,8 @@ class Outcome:
 def trial_key(title: str, estimator: Any, seed: int, corpus: Corpus, fingerprint: str) -> str:
     try:
         settings = describe(estimator)
+    except LabError:  # an encoder that is not to be had
+        raise
     except Exception as error:  # whatever a user's object raises on being inspected
         announce(f"{title} cannot be reused or resumed: its settings cannot all be compared ({error}).")
         settings = uuid.uuid4().hex
@@ -127,6 +129,8 @@ def execute(trial: Trial, corpus: Corpus, work: Path | None, as_files: bool = Tr
         started = time.perf_counter()
         model = fit(trial, corpus, work)
         seconds, contestant = time.perf_counter() - started, as_contestant(model)
+        if hasattr(model, "expect"):
+            model.expect([*corpus.validation["text"], *corpus.test["text"]], trial.title)
         tables, training = _answer_tables(contestant, corpus, trial.brief), contestant.training_record()
         if "history" in training:
             tables[HISTORY] = pd.DataFrame(training["history"])
@@ -169,7 +173,7 @@ def _model_files(model: Contestant, work: Path | None) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory(dir=work) as scratch:
         folder = Path(scratch, MODEL)
         try:
-            model.save(folder)
+            model.save(folder, with_encoder=False)
         except StorageError as error:
             if isinstance(error.__cause__, OSError):
                 raise

@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from lstm_lab.exports.onnx_encoder import token_states
 from lstm_lab.exports.onnx_ops import Graph, Value
 from lstm_lab.model.architecture import EMBEDDING
-from lstm_lab.model.kinds import BaselineModel, NetworkModel, damped
+from lstm_lab.model.kinds import BaselineModel, NetworkModel, Partners, damped
 from lstm_lab.model.linear_table import LinearTable, scaled_to_unit_length
 from lstm_lab.model.network import Network
 from lstm_lab.model.ngram_table import ngram_keys, shifted
 from lstm_lab.text import UNKNOWN, TextSettings, Tokenizer
+from lstm_lab.text.tokenizer import RESERVED_TOKENS
 
 # ONNX's operator, and the order in which it wants Keras's gates.
 _CELLS = {"lstm": ("LSTM", (0, 3, 1, 2)), "gru": ("GRU", (0, 1, 2)), "rnn": ("RNN", (0,))}
@@ -21,27 +23,43 @@ def onnx_model(model: NetworkModel | BaselineModel, units: Sequence[str]) -> byt
     """`units` are the tokenizer.json's tokens by id."""
     graph = Graph()
     inputs = [Value(graph, "input_ids"), Value(graph, "attention_mask")]
-    ids = graph("Pad", inputs[0] * inputs[1], [0, 0, 0, 1])  # a batch of empty texts has no column
     unit_ids = {unit: number for number, unit in enumerate(units)}
-    logits = (
-        _baseline(model, ids, unit_ids) if isinstance(model, BaselineModel) else _blend(model, ids, unit_ids)
-    )
+    ids = (inputs[0] + len(RESERVED_TOKENS) if getattr(model, "encoder", None) else inputs[0]) * inputs[1]
+    ids = graph("Pad", ids, [0, 0, 0, 1])  # a batch of empty texts has no column
+    if isinstance(model, BaselineModel):
+        logits = _baseline(model, ids, unit_ids)
+    else:
+        if model.tokenizer.settings.tokens == "char_ngram" and not model.encoder:
+            ids = _character_runs(model.tokenizer, ids, unit_ids)
+        logits = _blend(model, _kept_tokens(model.tokenizer.settings, ids))
     by_class = model.targets.logits_by_class(logits / model.temperature, graph)
     return graph.finished(inputs, "probabilities", graph("Softmax", by_class), len(model.targets))
 
 
-def _blend(model: NetworkModel, ids: Value, unit_ids: dict[str, int]) -> Value:
-    graph, settings = ids.graph, model.tokenizer.settings
-    if settings.tokens == "char_ngram":
-        ids = _character_runs(model.tokenizer, ids, unit_ids)
-    ids = _kept_tokens(settings, ids)
-    logits = _network(model.network, ids)
-    if not (shortcut := model.shortcut):
+def _blend(model: NetworkModel, ids: Value) -> Value:
+    graph, shortcut = ids.graph, model.shortcut
+    x = (
+        token_states(model.encoder, ids)
+        if model.encoder
+        else graph("Gather", model.network.weights[EMBEDDING], ids)
+    )
+    logits = _network(model.network, ids, x)
+    if not shortcut:
         return logits
-    keys = ngram_keys(ids, shortcut.order, shortcut.buckets, graph)
-    entries = graph("Gather", shortcut.entry_after, keys).astype(np.int64)
-    counted = _table(shortcut.table, entries, lambda counts: graph.minimum(counts, 1.0))
-    return logits * (1 - model.share) + counted * model.share
+    if isinstance(shortcut, Partners):
+        mask, weights = ids.above(0).astype(np.float32).reshape(0, 1, -1), shortcut.linear.weights
+        means = (mask @ x).reshape(0, -1) / graph("ReduceSum", mask, [2], keepdims=0)
+        linear = (
+            scaled_to_unit_length(means, graph("ReduceSum", means * means, [1]), graph) @ weights[:-1]
+            + weights[-1]
+        )
+        own = _blend(shortcut.partner, graph("Gather", shortcut.partner_ids, ids).astype(np.int64))
+        other = linear * (1 - shortcut.share) + own * (shortcut.share / shortcut.partner.temperature)
+    else:
+        keys = ngram_keys(ids, shortcut.order, shortcut.buckets, graph)
+        entries = graph("Gather", shortcut.entry_after, keys).astype(np.int64)
+        other = _table(shortcut.table, entries, lambda counts: graph.minimum(counts, 1.0))
+    return logits * (1 - model.share) + other * model.share
 
 
 def _baseline(model: BaselineModel, ids: Value, unit_ids: dict[str, int]) -> Value:
@@ -88,12 +106,12 @@ def _kept_tokens(settings: TextSettings, ids: Value) -> Value:
     return graph.concatenate([graph("Max", packed[:, 1:2], UNKNOWN), packed[:, 2:]], axis=1)
 
 
-def _network(network: Network, ids: Value) -> Value:
+def _network(network: Network, ids: Value, vectors: Value) -> Value:
     graph, architecture = ids.graph, network.architecture
     by_step = graph("Transpose", ids)
     real = by_step.above(0)
     lengths = graph("ReduceSum", real, [0], keepdims=0)
-    x = graph("Gather", network.weights[EMBEDDING], by_step)  # [steps, texts, width]
+    x = graph("Transpose", vectors, perm=[1, 0, 2])  # [steps, texts, width]
     for names in architecture.recurrent_names:
         states, last = _recurrent(
             architecture.cell, [*map(network.arrays, names)], x, lengths.astype(np.int32)
@@ -103,7 +121,7 @@ def _network(network: Network, ids: Value) -> Value:
     if architecture.pooling == "last":
         x = graph("Transpose", last, perm=[1, 0, 2]).reshape(0, -1)
     elif architecture.pooling == "max":  # no state is below -1, so padding never wins
-        x = graph("ReduceMax", x * mask + (mask - 1), axes=[0], keepdims=0)
+        x = graph.maximum_along(x * mask + (mask - 1), 0)
     else:
         x = graph("ReduceSum", x * mask, [0], keepdims=0) / lengths.astype(np.float32).reshape(-1, 1)
     for depth, (kernel, bias) in enumerate(map(network.arrays, architecture.dense_names)):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import compose, helper, numpy_helper, version_converter
 
 _OPSETS = {"": 17, "ai.onnx.ml": 2}
 _IR_VERSION = 8  # the oldest that has these, so that old runtimes open the file
@@ -19,6 +19,33 @@ class Graph:
     def __init__(self) -> None:
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
+        self._opsets, self._ir_version = dict(_OPSETS), _IR_VERSION
+
+    def include(self, content: bytes, inputs: dict[str, "Value"], output: str) -> "Value":
+        """Another model's nodes. It must come before any `maximum_along`, whose form it may change."""
+        model = onnx.load_from_string(content)
+        if max(each.version for each in model.opset_import if each.domain in ("", "ai.onnx")) < _OPSETS[""]:
+            model = version_converter.convert_version(model, _OPSETS[""])
+        for each in model.opset_import:
+            domain = "" if each.domain == "ai.onnx" else each.domain
+            self._opsets[domain] = max(each.version, self._opsets.get(domain, 0))
+        self._ir_version, own = (
+            max(self._ir_version, model.ir_version),
+            compose.add_prefix_graph(model.graph, "encoder/"),
+        )
+        for each in own.input:
+            if given := inputs.get(each.name.removeprefix("encoder/")):
+                self._nodes.append(
+                    helper.make_node("Cast", [given.name], [each.name], to=each.type.tensor_type.elem_type)
+                )
+        self._nodes += own.node
+        self._constants += own.initializer
+        return Value(self, f"encoder/{output}")
+
+    def maximum_along(self, value: "Value", axis: int) -> "Value":
+        if self._opsets[""] < 18:
+            return self("ReduceMax", value, axes=[axis], keepdims=0)
+        return self("ReduceMax", value, [axis], keepdims=0)
 
     def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> "Value":
         return self.several(1, operator, *inputs, **attributes)[0]
@@ -37,9 +64,9 @@ class Graph:
         ]
         result = helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["texts", width])
         graph = helper.make_graph(self._nodes, "text_classifier", given, [result], self._constants)
-        opsets = [helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()]
+        opsets = [helper.make_opsetid(domain, version) for domain, version in self._opsets.items()]
         model = helper.make_model(
-            graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="lstm_lab"
+            graph, opset_imports=opsets, ir_version=self._ir_version, producer_name="lstm_lab"
         )
         return model.SerializeToString()
 

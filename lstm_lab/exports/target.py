@@ -22,6 +22,10 @@ def write_export(
     if kind not in _PARTS:
         raise SettingError(f"format is {' or '.join(map(repr, _PARTS))}, not {kind!r}.")
     _check_target(folder, overwrite)
+    if kind == "savedmodel" and getattr(model, "encoder", None):
+        raise SettingError(
+            'An encoder is an ONNX graph: export this model with --format onnx (format="onnx").'
+        )
     if kind == "savedmodel":
         from lstm_lab.exports.savedmodel import write_savedmodel
 

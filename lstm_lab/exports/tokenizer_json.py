@@ -32,13 +32,21 @@ def units_of(model: NetworkModel | BaselineModel) -> list[str]:
 
 
 def tokenizer_json(model: NetworkModel | BaselineModel, units: Sequence[str]) -> dict[str, Any]:
+    padding = {"strategy": "BatchLongest", "direction": "Right", "pad_to_multiple_of": None}
+    if isinstance(model, NetworkModel) and model.encoder:  # the graph adds the special tokens to each piece
+        own = model.encoder.plain_tokenizer()
+        steps = [*_normalizers(model.tokenizer.rules, by_re2), *filter(None, [own.get("normalizer")])]
+        return own | {
+            "padding": padding | {"pad_id": 0, "pad_type_id": 0, "pad_token": model.encoder.tokens[0]},
+            "normalizer": {"type": "Sequence", "normalizers": steps},
+            "post_processor": None,
+        }
     if isinstance(model, BaselineModel):
         steps, split = _normalizers(TERM_RULES, by_python), spelt_out(WORD, by_python)
     else:
         steps, split = _normalizers(model.tokenizer.rules, by_re2), _SPLITS[model.tokenizer.settings.tokens]
         if model.tokenizer.settings.tokens == "piece":
             steps.append({"type": "Prepend", "prepend": " "})
-    padding = {"strategy": "BatchLongest", "direction": "Right", "pad_to_multiple_of": None}
     return {
         "version": "1.0",
         "truncation": None,  # the graph shortens long texts, since it may have to keep both ends

@@ -25,6 +25,7 @@ class Architecture:
     dense_units: tuple[int, ...]
     dropout: float
     output: str
+    encoder: str | None = None  # whose states, of the width `embedding_dim`, stand in for the embedding
 
     def __post_init__(self) -> None:
         checks.one_of(self, "cell", *CELL_LAYERS)
@@ -34,6 +35,8 @@ class Architecture:
         checks.whole(self, "embedding_dim")
         checks.widths(self, "units", "dense_units")
         checks.fractions(self, "embedding_dropout", "input_dropout", "recurrent_dropout", "dropout")
+        if self.encoder is not None:
+            checks.paths_or_words(self, "encoder", "a Hugging Face name or a folder")
         if not self.units:
             raise SettingError("units needs at least one layer's width, such as 64 or (64, 64).")
 
@@ -63,4 +66,5 @@ class Architecture:
     def weight_names(self) -> list[str]:
         """All of them, in the order of the Keras network's weights."""
         recurrent = [name for layer in self.recurrent_names for way in layer for name in way]
-        return [EMBEDDING, *recurrent, *(name for layer in self.dense_names for name in layer)]
+        dense = [name for layer in self.dense_names for name in layer]
+        return [EMBEDDING] * (not self.encoder) + recurrent + dense

@@ -10,6 +10,7 @@ import numpy as np
 
 from lstm_lab import __version__
 from lstm_lab.errors import StorageError
+from lstm_lab.model import encoder_copies
 from lstm_lab.model.kinds import BaselineModel, Json, Model, NetworkModel, OwnModel
 from lstm_lab.model.migrations import WEIGHTS_BEFORE_3, migrated
 from lstm_lab.support.storage import alone_in, atomic_file, check_not_read_only, write_json
@@ -39,14 +40,19 @@ def check_target(folder: Path, overwrite: bool) -> Path | None:
     return weights
 
 
-def write_model(model: Model, folder: Path, overwrite: bool) -> None:
+def write_model(model: Model, folder: Path, overwrite: bool, with_encoder: bool = True) -> None:
+    """Without a copy of its encoder, a model opens only where the original is to be had."""
     content = model.archive if isinstance(model, OwnModel) else _packed(model)
     saved = {"written_by": f"lstm_lab {__version__}", "kind": model.kind, **model.describe()}
     saved["weights_sha256"] = _sha256(content)
-    weights = folder / _WEIGHTS[model.kind]
+    weights, encoder = folder / _WEIGHTS[model.kind], getattr(model, "encoder", None)
+    saved["encoder"] = encoder and encoder_copies.describe(encoder, with_encoder)
     with alone_in(folder):
         if old := check_target(folder, overwrite):
             old = old.replace(old.with_name(old.name.replace(".next", "")))
+        replaced = old and _read_description(folder).get("encoder")
+        if encoder and with_encoder:
+            encoder_copies.write(encoder, folder)
         for name in _WEIGHTS.values():  # of a save that was killed
             _waiting(folder / name).unlink(missing_ok=True)
         with atomic_file(_waiting(weights), successor_of=old) as scratch:
@@ -55,6 +61,8 @@ def write_model(model: Model, folder: Path, overwrite: bool) -> None:
         _waiting(weights).replace(weights)
         if old and old != weights:
             old.unlink()
+        if replaced:
+            encoder_copies.remove(replaced, folder, unless=saved["encoder"])
 
 
 def read_model(folder: Path) -> Model:
@@ -65,7 +73,8 @@ def read_model(folder: Path) -> Model:
         saved, weights = migrated(saved, content)
     elif saved["kind"] != OwnModel.kind:
         weights = dict(np.load(BytesIO(content), allow_pickle=False))
-    return _KINDS[saved["kind"]].restore(saved, weights)
+    encoder = [encoder_copies.read(saved["encoder"], folder)] if saved.get("encoder") else []
+    return _KINDS[saved["kind"]].restore(saved, weights, *encoder)
 
 
 def _read(folder: Path) -> tuple[Json, Path, bytes]:

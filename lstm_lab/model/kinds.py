@@ -1,7 +1,7 @@
 """The three kinds of trained model. Each is plain data, and turns into JSON and named arrays and back."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import repeat
 from typing import Any, ClassVar, Self
@@ -9,17 +9,22 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 
+from lstm_lab.encoders.pretrained import Encoder
+from lstm_lab.encoders.readers import EncoderTokenizer, StateReader
 from lstm_lab.model.architecture import Architecture
-from lstm_lab.model.linear_table import LinearTable
+from lstm_lab.model.linear_table import LinearTable, MeanState
 from lstm_lab.model.network import Network
 from lstm_lab.model.ngram_table import NGramTable
 from lstm_lab.model.targets import Targets
 from lstm_lab.support import checks
-from lstm_lab.text import TextSettings, Tokenizer
+from lstm_lab.text import Sequences, TextSettings, Tokenizer
+from lstm_lab.text.strings import in_chunks
 from lstm_lab.text.terms import terms_of
+from lstm_lab.text.tokenizer import RESERVED_TOKENS
 
 Arrays = Mapping[str, np.ndarray]
 Json = dict[str, Any]
+_PARTNER = "partner."
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +52,19 @@ class _OfTokens(_Trained):
 
     def describe(self) -> Json:
         text = asdict(self.tokenizer.settings) | {"edition": self.tokenizer.edition}
-        return super().describe() | {"text": text, "vocabulary": self.tokenizer.vocabulary}
+        vocabulary = None if isinstance(self.tokenizer, StateReader) else self.tokenizer.vocabulary
+        return super().describe() | {"text": text, "vocabulary": vocabulary}
 
     @staticmethod
-    def _tokenizer(saved: Json) -> Tokenizer:
-        settings = asdict(checks.group_from(TextSettings, saved["text"]))
-        return Tokenizer(saved["vocabulary"], edition=saved["text"]["edition"], **settings)
+    def _tokenizer(saved: Json, encoder: Encoder | None = None) -> Tokenizer:
+        settings = asdict(checks.group_from(TextSettings, saved["text"])) | {
+            "edition": saved["text"]["edition"]
+        }
+        if encoder is None:
+            return Tokenizer(saved["vocabulary"], **settings)
+        if saved["vocabulary"] is None:
+            return StateReader(encoder, **settings)
+        return EncoderTokenizer(encoder, saved["vocabulary"], **settings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,39 +73,93 @@ class NetworkModel(_OfTokens):
 
     kind: ClassVar[str] = "network"
     network: Network
-    shortcut: NGramTable | None = None
+    shortcut: "NGramTable | Partners | None" = None
     share: float = 0.0
+
+    @property
+    def encoder(self) -> Encoder | None:
+        return self.tokenizer.encoder if isinstance(self.tokenizer, StateReader) else None
 
     def probabilities(self, texts: list[str]) -> np.ndarray:
         return self.with_own_logits(texts)[0]
 
     def with_own_logits(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities, and the logits of the recurrent network alone."""
-        rows = self.tokenizer.encode(texts)
-        logits = own = self.network.logits(rows)
-        if self.shortcut:
-            logits = (1 - self.share) * own + self.share * self.shortcut.logits(rows)
-        return self._probabilities(logits), own
+        chunks = in_chunks(texts) if self.encoder else [texts]
+        blended, own = np.concatenate([self.logits(self.tokenizer.encode(each)) for each in chunks], axis=1)
+        return self._probabilities(blended), own
+
+    def logits(self, rows: Sequences) -> tuple[np.ndarray, np.ndarray]:
+        """Before calibration: the blend's, and those of the recurrent network alone."""
+        own = self.network.logits(rows)
+        return (1 - self.share) * own + self.share * self.shortcut.logits(rows) if self.shortcut else own, own
 
     def describe(self) -> Json:
-        shortcut = self.shortcut and {"order": self.shortcut.order, "buckets": self.shortcut.buckets}
+        shortcut = self.shortcut and self.shortcut.describe()
         own = {"architecture": asdict(self.network.architecture), "shortcut": shortcut, "share": self.share}
         return own | super().describe()
 
     def arrays(self) -> Arrays:
-        if not self.shortcut:
-            return self.network.weights
-        shortcut = {"shortcut.keys": self.shortcut.keys, **self.shortcut.table.arrays("shortcut")}
-        return {**self.network.weights, **shortcut}
+        return {**self.network.weights, **(self.shortcut.arrays() if self.shortcut else {})}
 
     @classmethod
-    def restore(cls, saved: Json, arrays: Arrays) -> Self:
-        architecture, shortcut = checks.group_from(Architecture, saved["architecture"]), None
+    def restore(cls, saved: Json, arrays: Arrays, encoder: Encoder | None = None) -> Self:
+        architecture, tokenizer = (
+            checks.group_from(Architecture, saved["architecture"]),
+            cls._tokenizer(saved, encoder),
+        )
         network = Network(architecture, {name: arrays[name] for name in architecture.weight_names})
-        if saved["shortcut"]:
+        shortcut: Any = saved["shortcut"]
+        if shortcut and architecture.encoder:
+            own = {
+                name.removeprefix(_PARTNER): each
+                for name, each in arrays.items()
+                if name.startswith(_PARTNER)
+            }
+            partner = cls.restore(shortcut["partner"], own, encoder)
+            shortcut = Partners(MeanState(arrays["mean_state"]), partner, shortcut["share"])
+        elif shortcut:
             table = LinearTable.from_arrays(arrays, "shortcut")
-            shortcut = NGramTable(**saved["shortcut"], keys=arrays["shortcut.keys"], table=table)
-        return cls(*cls._common(saved), cls._tokenizer(saved), network, shortcut, saved["share"])
+            shortcut = NGramTable(**shortcut, keys=arrays["shortcut.keys"], table=table)
+        return cls(*cls._common(saved), tokenizer, network, shortcut, saved["share"])
+
+
+@dataclass(frozen=True, eq=False)
+class Partners:
+    """An encoder's shortcut: a linear model of a text's mean state, and `share` of an ordinary network.
+
+    That `partner` learns its own vectors for the encoder's tokens, so one tokenizer serves all three.
+    """
+
+    linear: MeanState
+    partner: NetworkModel
+    share: float
+
+    def logits(self, rows: Any) -> np.ndarray:
+        return (1 - self.share) * self.linear.logits(rows.means()) + self.share * self.partner_logits(rows)
+
+    def partner_logits(self, rows: Sequences) -> np.ndarray:
+        return (
+            self.partner.logits(Sequences(self.partner_ids[rows.tokens], rows.lengths))[0]
+            / self.partner.temperature
+        )
+
+    @cached_property
+    def partner_ids(self) -> np.ndarray:
+        """For each id of a StateReader."""
+        tokenizer = self.partner.tokenizer
+        assert isinstance(tokenizer, EncoderTokenizer)
+        return tokenizer.numbers([*RESERVED_TOKENS, *tokenizer.encoder.tokens])
+
+    def shifted(self, offsets: np.ndarray) -> Self:
+        return replace(self, linear=self.linear.shifted(offsets / (1 - self.share)))
+
+    def describe(self) -> Json:
+        return {"share": self.share, "partner": self.partner.describe()}
+
+    def arrays(self) -> Arrays:
+        own = {_PARTNER + name: array for name, array in self.partner.arrays().items()}
+        return {"mean_state": self.linear.weights, **own}
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,5 +60,23 @@ class LinearTable:
         return cls(*(arrays[f"{prefix}.{name}"] for name in checks.names_in(cls)))
 
 
+@dataclass(frozen=True, eq=False)
+class MeanState:
+    """A linear model of the mean of a text's states, scaled to unit length."""
+
+    weights: np.ndarray  # [width + 1, outputs], with the bias last
+
+    def logits(self, means: np.ndarray) -> np.ndarray:
+        from lstm_lab.engine.dense import Head
+
+        unit = scaled_to_unit_length(means, np.square(means).sum(axis=1, keepdims=True))
+        return Head([(self.weights[:-1], self.weights[-1])])(unit)[-1]
+
+    def shifted(self, offsets: np.ndarray) -> Self:
+        return replace(
+            self, weights=np.vstack([self.weights[:-1], self.weights[-1] + offsets], dtype=np.float32)
+        )
+
+
 def scaled_to_unit_length(pulls: Any, squares: Any, ops: Any = np) -> Any:
     return pulls / ops.sqrt(squares + SMALLEST_SQUARE)

@@ -24,6 +24,7 @@ _AS_FORMAT_1_TRAINED = {
     "self_training": 0.0,
     "ngram_shortcut": False,
 }
+_NEW_IN_FORMAT_3 = {"encoder": None, "distil": False}
 _RECORDED = ("settings", "source", "automatic", "history", "best_epoch", "engine")
 _KERAS_GROUPS = {"lstm": "lstm", "gru": "gru", "rnn": "simple_rnn"}
 
@@ -34,7 +35,7 @@ def migrated(old: Json, weights: bytes) -> tuple[Json, Any]:
         old = (
             {"automatic": [], "shortcut_share": 0.0}
             | old
-            | {"settings": _AS_FORMAT_1_TRAINED | old["settings"]}
+            | {"settings": _AS_FORMAT_1_TRAINED | _NEW_IN_FORMAT_3 | old["settings"]}
         )
     saved = old | {"record": {key: old[key] for key in _RECORDED if key in old}}
     if old["kind"] == "baseline":

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lstm_lab.encoders.states import States
 from lstm_lab.model.architecture import EMBEDDING, Architecture
 from lstm_lab.text import Sequences
 
@@ -28,13 +29,14 @@ class Network:
 
     def pooled(self, rows: Sequences) -> np.ndarray:
         """[rows, directions * units] what the dense layers read."""
-        return self.stack.pooled(self._batch(rows))
+        parts = rows.parts() if isinstance(rows, States) and len(rows) else [rows]
+        return np.concatenate([self.stack.pooled(self.batch(part)) for part in parts])
 
     def inside(self, row: Sequences, depth: int, way: int) -> dict[str, np.ndarray]:
         """One direction's gates, candidate, cell and state, as far as it has them, each [tokens, units]."""
         from lstm_lab.engine.stack import Memory, Noise, Tape
 
-        found = Tape(self.stack, self._batch(row), Noise(), Memory()).inside(depth, way)
+        found = Tape(self.stack, self.batch(row), Noise(), Memory()).inside(depth, way)
         if (previous := found.pop("previous cell", None)) is not None:
             found["cell"] = found["forget"] * previous + found["input"] * found["candidate"]
             found = {"forget": found["forget"], **found}  # in the order of the equations
@@ -42,7 +44,7 @@ class Network:
 
     def states(self, rows: Sequences) -> np.ndarray:
         """[tokens, directions * units] the top recurrent layer's state at each token."""
-        return self.stack.states(self._batch(rows))
+        return self.stack.states(self.batch(rows))
 
     def arrays(self, names: list[str]) -> list[np.ndarray]:
         return [self.weights[name] for name in names]
@@ -66,9 +68,11 @@ class Network:
 
         return Head([self.arrays(names) for names in self.architecture.dense_names])
 
-    def _batch(self, rows: Sequences) -> "Batch":
+    def batch(self, rows: Sequences) -> "Batch":
         from lstm_lab.engine.stack import Batch
 
+        if isinstance(rows, States):
+            return Batch.of_floats(rows.vectors(), rows.lengths)
         return Batch(self.weights[EMBEDDING], rows.ids, rows.lengths)
 
     def __getstate__(self) -> dict[str, Any]:

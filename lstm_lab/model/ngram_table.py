@@ -3,9 +3,9 @@
 Saved models depend on the hash: a change to it needs a new model format.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -32,6 +32,15 @@ class NGramTable:
         entries = self.entry_after[present.indices]
         content = (entries > 0).astype(np.float32), np.maximum(entries - 1, 0), present.indptr
         return self.table.logits(sparse.csr_array(content, (len(rows), len(self.keys))))
+
+    def shifted(self, offsets: np.ndarray) -> Self:
+        return replace(self, table=self.table.shifted(offsets))
+
+    def describe(self) -> dict[str, Any]:
+        return {"order": self.order, "buckets": self.buckets}
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"shortcut.keys": self.keys, **self.table.arrays("shortcut")}
 
     @cached_property
     def entry_after(self) -> np.ndarray:

@@ -15,7 +15,8 @@ from lstm_lab.evaluation.scores import Scores, printable
 from lstm_lab.evaluation.verdict import Verdict
 from lstm_lab.experiments import Runs
 
-BASELINE, BLEND = "Baseline", "Blend"
+BASELINE, BLEND, ENCODER_BASELINE = "Baseline", "Blend", "Encoder, linear"
+_LITTLE_DATA = 20_000  # training rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,11 +71,12 @@ class Trained:
         """The verdict and what follows from it, in plain words."""
         own, lines = self.validation[self.name], []
         subject = "blend" if self.name == BLEND else self.name
-        if len(self.models) > 1:
+        if BASELINE in self.models and self.name != BASELINE:
+            winner = self.runs.verdict(self.name, BASELINE).winner
             switch = 'To save the baseline instead, train again with --model baseline (model="baseline").'
-            if self.verdict.winner == BASELINE:
+            if winner == BASELINE:
                 lines.append(f"The baseline wins. {switch}")
-            elif self.verdict.winner:
+            elif winner:
                 lines.append(f"The {subject} beats the baseline.")
             else:
                 lines.append(f"These rows cannot tell the {subject} from the simpler baseline. {switch}")
@@ -89,6 +91,15 @@ class Trained:
                 own.blend.describe("The model", self.validation[own.blend.alone].accuracy)[:-1]
                 + " on the validation rows. To keep only that, train with -p ngram_shortcut false "
                 "(ngram_shortcut=False)."
+            )
+        if (
+            ENCODER_BASELINE not in self.models
+            and self.name != BASELINE
+            and len(self.corpus.train) < _LITTLE_DATA
+        ):
+            lines.append(
+                'On this few rows, --preset pretrained (preset="pretrained") is likely to help if the '
+                "texts are in English. It downloads an encoder of 90 MB."
             )
         if own.interval[0] <= own.majority_rate:
             lines.append(

@@ -16,11 +16,12 @@ from lstm_lab.data.own_corpus import Held
 from lstm_lab.errors import DataError, NothingToLearn, SettingError, StorageError
 from lstm_lab.estimators.baseline import BaselineClassifier
 from lstm_lab.estimators.classifier import TextClassifier
+from lstm_lab.estimators.linear_probe import EncoderBaseline
 from lstm_lab.estimators.predictor import Folder
 from lstm_lab.experiments import Runs, compare
 from lstm_lab.model.folder import check_target
 from lstm_lab.reporting.report import write_report
-from lstm_lab.reporting.trained import BASELINE, BLEND, Trained
+from lstm_lab.reporting.trained import BASELINE, BLEND, ENCODER_BASELINE, Trained
 from lstm_lab.support import checks
 from lstm_lab.support.messages import announce
 from lstm_lab.support.storage import check_not_read_only
@@ -84,7 +85,8 @@ def train(
 
     runs = _compared(data, models)
     for run in runs:
-        run.model.source_["columns"] = data.reading.columns if data.reading else None
+        if run.name != ENCODER_BASELINE:
+            run.model.source_["columns"] = data.reading.columns if data.reading else None
         run.name = BLEND if run.blend else run.name
     trained = Trained(runs, folder, page)
     if folder:  # first, so that nothing after this can lose the training
@@ -98,7 +100,8 @@ def _compared(corpus: Corpus, models: dict[str, Any]) -> Runs:
     """The baseline goes first, since it is quick."""
     finished: list[Runs] = []
     for name, model in reversed(models.items()):
-        announce(f"Training the {'baseline' if name == BASELINE else name} on {len(corpus.train):,} rows.")
+        called = {BASELINE: "baseline", ENCODER_BASELINE: "encoder's linear model"}.get(name, name)
+        announce(f"Training the {called} on {len(corpus.train):,} rows.")
         try:
             finished.insert(0, compare(corpus, {name: model}, brief=True))
         except NothingToLearn:
@@ -128,6 +131,8 @@ def _models(
             corpus.train["label"].nunique()
         )
         models["Network" if network.build else network.cell.upper()] = network
+        if network.encoder:
+            models[ENCODER_BASELINE] = EncoderBaseline(network.encoder)
         settings = {"class_weight": network.class_weight, "calibrate": network.calibrate}
     models[BASELINE] = BaselineClassifier(random_state=seed).set_params(**settings)
     models[BASELINE].check_settings()

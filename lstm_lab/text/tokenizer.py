@@ -40,6 +40,11 @@ class Tokenizer:
     def rules(self) -> tuple[Rule, ...]:
         return cleaning_rules(self.settings, self.edition)
 
+    @property
+    def splitter(self) -> str:
+        """What else decides its tokens, beside the settings."""
+        return ""
+
     def fit(self, texts: Iterable[str]) -> Self:
         """Number the commonest tokens of `texts`, ties in alphabetical order."""
         self.vocabulary = _learn_vocabulary(_Job(self, as_texts(texts), ()))
@@ -156,7 +161,8 @@ class _Job:
     vocabulary: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        self._key = digest(self.texts), self.tokenizer.settings, self.tokenizer.edition, self.vocabulary
+        rules = self.tokenizer.settings, self.tokenizer.edition, self.tokenizer.splitter
+        self._key = digest(self.texts), rules, self.vocabulary
 
     def take(self) -> list[str]:
         texts, self.texts = self.texts, []

@@ -1,6 +1,7 @@
 """Labelled rows, what each counts for, and which are computed together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,28 @@ class Rows:
 
     def take(self, rows: np.ndarray) -> "Rows":
         return Rows(self.sequences.take(rows), self.classes[rows], self.weights[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """What one call of `fit` was given. Without a title, nothing is shown."""
+
+    classes: np.ndarray
+    train: Examples
+    held: Examples
+    own_validation: bool  # whether `fit` cut the validation rows itself
+    unlabelled: list[str]
+    seed: int
+    title: str | None
+    checkpoint_dir: Path | None
+
+    def for_helper(self, name: str) -> "Job":
+        """The same rows, for a model that the main one draws on. The validation rows must stay unseen."""
+        title, folder = (
+            self.title and f"{self.title}, {name}",
+            self.checkpoint_dir and self.checkpoint_dir / name,
+        )
+        return replace(self, own_validation=False, title=title, checkpoint_dir=folder)
 
 
 def shuffled_batches(rows: int, batch_size: int, seed: int, epoch: int) -> list[np.ndarray]:

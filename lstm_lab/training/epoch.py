@@ -27,6 +27,7 @@ class Course:
     class_weights: np.ndarray
     train: Rows
     seed: int
+    outside: str = ""  # a digest of what else decides the result: an encoder, or a teacher
 
 
 class Passed(NamedTuple):

@@ -1,8 +1,8 @@
 """Follows a recipe from labelled texts to a trained, calibrated model."""
 
+import hashlib
 from dataclasses import asdict, replace
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,23 +10,27 @@ from lstm_lab.backends import own_networks
 from lstm_lab.backends.building import as_arrays, build_network
 from lstm_lab.backends.embeddings import add_to_table, first_embedding
 from lstm_lab.backends.recognition import Unsuited, recognise
+from lstm_lab.encoders.readers import StateReader
+from lstm_lab.encoders.states import States
 from lstm_lab.errors import SettingError
-from lstm_lab.evaluation.calibration import Calibration, fit_calibration, fit_share, rows_to_fit
+from lstm_lab.evaluation.calibration import Calibration, fit_calibration, fit_shares, rows_to_fit
 from lstm_lab.model.architecture import Architecture
-from lstm_lab.model.kinds import NetworkModel, OwnModel
+from lstm_lab.model.kinds import NetworkModel, OwnModel, Partners
+from lstm_lab.model.linear_table import MeanState
 from lstm_lab.model.ngram_table import NGramTable
 from lstm_lab.model.targets import Targets, log_probabilities
 from lstm_lab.support.messages import announce
 from lstm_lab.text import Tokenizer
-from lstm_lab.training.batches import Examples, Rows
+from lstm_lab.training.batches import Examples, Job, Rows
 from lstm_lab.training.class_balance import class_balance
 from lstm_lab.training.corpus_vectors import corpus_vectors
 from lstm_lab.training.epoch import Course
+from lstm_lab.training.linear import fit_mean_state
 from lstm_lab.training.loop import best_epoch, fit_network
 from lstm_lab.training.ngram_fitting import fit_shortcut, fit_teacher
 from lstm_lab.training.recipe import Recipe, guessed_rows
 from lstm_lab.training.runner import ENGINE_PATH, Runner, choose_path
-from lstm_lab.training.self_training import SelfTraining
+from lstm_lab.training.self_training import SelfTraining, Teacher
 from lstm_lab.training.vector_file import read_vectors
 
 _VECTOR_SCALE = 0.5  # large against the optimizer's steps, so that training adjusts vectors and keeps them
@@ -34,23 +38,21 @@ _ROWS_TO_EARN_TRUST = 100  # in each class; from fewer, a network mostly memoris
 _TEXTS_WORTH_A_NOTICE = 20_000  # with more, the wait before the progress bar is long enough to puzzle
 
 
+class Help(NamedTuple):
+    """What a fit gets from an encoder."""
+
+    tokenizer: Tokenizer | None = None
+    partner: NetworkModel | None = None
+    lessons: np.ndarray | None = None  # a teacher's logits for the unlabelled texts
+
+
 class Fitting:
-    """Making one prepares the rows and the untrained Keras `network`. `train` and then `finish` do the rest.
+    """Making one prepares the rows and the untrained Keras `network`. `train` and `finish` do the rest."""
 
-    Without a title, nothing is shown.
-    """
-
-    def __init__(
-        self,
-        recipe: Recipe,
-        classes: np.ndarray,
-        train: Examples,
-        held: Examples,
-        unlabelled: list[str],
-        seed: int,
-        title: str | None,
-    ) -> None:
-        self._recipe, self._seed, self._title, self._unlabelled = recipe, seed, title, unlabelled
+    def __init__(self, recipe: Recipe, job: Job, given: Help) -> None:
+        self._recipe, self._job, self._given = recipe, job, given
+        self._seed, self._title, self._unlabelled = job.seed, job.title, job.unlabelled
+        classes, train, held = job.classes, job.train, job.held
         # What can be refused comes before the slow parts.
         optimizer = recipe.steps.make_optimizer()
         self._targets = Targets.of(classes, "auto" if recipe.build else recipe.architecture.output)
@@ -62,19 +64,34 @@ class Fitting:
         self.network = self._build()
         self._start_vectors(from_file)
         self._path = choose_path(self.network, bool(self._architecture) and recipe.steps.engine == "auto")
+        lessons = b"" if given.lessons is None else given.lessons.tobytes()
+        outside = self._tokenizer.splitter + hashlib.sha256(lessons).hexdigest()
         self._course = Course(
-            recipe, self.network, self._runner(optimizer), self._targets, weights, self._train, seed
+            recipe,
+            self.network,
+            self._runner(optimizer),
+            self._targets,
+            weights,
+            self._train,
+            job.seed,
+            outside,
         )
 
-    def train(self, checkpoint_dir: Path | None) -> dict[str, Any]:
+    def train(self) -> dict[str, Any]:
         """Returns what there is to record about it."""
-        course, self_training = self._course, None
+        course, self_training, checkpoint_dir = self._course, None, self._job.checkpoint_dir
         if count := guessed_rows(
             self._recipe.techniques.self_training, len(self._train), len(self._unlabelled)
         ):
-            teacher = fit_teacher(self._train, self._targets, course.class_weights, self._seed)
+            trusted = self._given.lessons is not None
             self_training = SelfTraining(
-                self._unlabelled, self._unlabelled_ids, teacher, self._targets, count, self._seed
+                self._unlabelled,
+                self._unlabelled_ids,
+                self._teacher(),
+                self._targets,
+                count,
+                self._seed,
+                trusted,
             )
         history = fit_network(
             course, self._held, self_training=self_training, checkpoint_dir=checkpoint_dir, title=self._title
@@ -87,8 +104,8 @@ class Fitting:
             "engine": self._path,
         }
 
-    def finish(self, record: dict[str, Any], own_validation: bool) -> NetworkModel | OwnModel:
-        """Add the shortcut and calibrate. `own_validation` says that `fit` cut the validation rows itself."""
+    def finish(self, record: dict[str, Any]) -> NetworkModel | OwnModel:
+        """Add the shortcut and calibrate."""
         recipe, targets, shortcut, share = self._recipe, self._targets, None, 0.0
         held = self._held.take(rows_to_fit(len(self._held), len(targets)))
         logits = np.zeros((len(held), len(targets)))
@@ -102,13 +119,20 @@ class Fitting:
         # The network keeps its own offsets, so that in a blend it is the one that it would be alone.
         own_networks.calibrate_output(self.network, 1.0, targets.to_output(offsets))
         if recipe.techniques.ngram_shortcut:
-            shortcut, share, logits = self._blend(held, logits + offsets, own_validation)
+            blend = self._with_partners if self._given.partner else self._with_ngrams
+            shortcut, share, logits = blend(held, logits + offsets)
             temperature, offsets = self._calibration(held, logits)
-            shortcut = replace(shortcut, table=shortcut.table.shifted(targets.to_output(offsets) / share))
+            shortcut = shortcut.shifted(targets.to_output(offsets) / share)
         network = as_arrays(self.network, self._architecture, len(self._tokenizer.vocabulary))
         if recipe.build:  # its maker gets it back as network_
             own_networks.calibrate_output(self.network, temperature, np.zeros(targets.outputs))
         return NetworkModel(targets, temperature, record, self._tokenizer, network, shortcut, share)
+
+    def _teacher(self) -> Teacher:
+        if (lessons := self._given.lessons) is None:
+            return fit_teacher(self._train, self._targets, self._course.class_weights, self._seed)
+        rows = {text: row for row, text in enumerate(self._unlabelled)}
+        return lambda texts, _: self._targets.to_output(lessons[[rows[text] for text in texts]])
 
     def _calibration(self, held: Rows, logits: np.ndarray) -> Calibration:
         if not self._recipe.row_use.calibrate:
@@ -120,7 +144,9 @@ class Fitting:
         techniques, texts, vectors = self._recipe.techniques, [*train.texts, *self._unlabelled], None
         if self._title and techniques.vectors == "corpus" and len(texts) > _TEXTS_WORTH_A_NOTICE:
             announce(f"{self._title}: first learning word vectors from {len(texts):,} texts.")
-        self._tokenizer = Tokenizer(**asdict(self._recipe.text)).fit(texts)
+        self._tokenizer = (self._given.tokenizer or Tokenizer(**asdict(self._recipe.text))).fit(texts)
+        if isinstance(self._tokenizer, StateReader):
+            self._tokenizer.keep([*train.texts, *held.texts], self._title)
         if techniques.vector_file:
             self._tokenizer, vectors = read_vectors(techniques.vector_file, self._tokenizer)
         self._train, self._held = train.encoded(self._tokenizer), held.encoded(self._tokenizer)
@@ -172,15 +198,34 @@ class Fitting:
         runner.optimizer.build(self.network.trainable_variables)
         return runner
 
-    def _blend(
-        self, held: Rows, recurrent: np.ndarray, own_validation: bool
-    ) -> tuple[NGramTable, float, np.ndarray]:
+    def _with_ngrams(self, held: Rows, recurrent: np.ndarray) -> tuple[NGramTable, float, np.ndarray]:
         """The shortcut, its share, and the blend's logits on the held rows."""
-        targets, weights = self._targets, self._course.class_weights
-        shortcut = fit_shortcut(self._train, targets, weights, self._seed)
+        targets, weights, rows = self._targets, self._course.class_weights, self._train
+        if (lessons := self._given.lessons) is not None:
+            rows += Rows(self._unlabelled_ids, targets.decide(lessons), np.ones(len(lessons)))
+        shortcut = fit_shortcut(rows, targets, weights, self._seed)
         counted = targets.logits_by_class(shortcut.logits(held.sequences))
-        odds = 1 + _ROWS_TO_EARN_TRUST * len(targets) / len(self._train)
-        share = fit_share(recurrent, counted, held.classes, held.weights, odds)
-        if own_validation and len(held):  # those rows have done their job, and can now teach too
-            shortcut = fit_shortcut(self._train + self._held, targets, weights, self._seed)
+        odds = 1 + _ROWS_TO_EARN_TRUST * len(targets) / len(rows)
+        share = float(fit_shares([recurrent, counted], held.classes, held.weights, [1, odds])[1])
+        if self._job.own_validation and len(held):  # those rows have done their job, and can now teach too
+            shortcut = fit_shortcut(rows + self._held, targets, weights, self._seed)
         return shortcut, share, (1 - share) * recurrent + share * counted
+
+    def _with_partners(self, held: Rows, recurrent: np.ndarray) -> tuple[Any, float, np.ndarray]:
+        """Likewise, for an encoder."""
+        targets, partner, states = self._targets, self._given.partner, held.sequences
+        assert partner and isinstance(states, States)
+
+        def fit_linear(rows: Any) -> MeanState:
+            weights = self._course.class_weights[rows.classes] * rows.weights
+            return fit_mean_state(rows.sequences.means(), rows.classes, weights, targets)
+
+        partners = Partners(fit_linear(self._train), partner, 0.0)
+        others = partners.linear.logits(states.means()), partners.partner_logits(states)
+        voices = [recurrent, *map(targets.logits_by_class, others)]
+        odds = 1 + _ROWS_TO_EARN_TRUST * len(targets) / len(self._train)
+        shares = fit_shares(voices, held.classes, held.weights, [1, odds**0.5, 1])
+        if self._job.own_validation and len(held):
+            partners = replace(partners, linear=fit_linear(self._train + self._held))
+        partners = replace(partners, share=float(shares[2] / shares[1:].sum()))
+        return partners, float(1 - shares[0]), np.tensordot(shares, voices, 1)

@@ -18,6 +18,7 @@ TECHNIQUES_OFF: dict[str, Any] = {
     "adversarial": 0.0,
     "self_training": 0.0,
     "ngram_shortcut": False,
+    "distil": False,
 }
 
 
@@ -76,12 +77,13 @@ class Techniques:
     weight_averaging: bool
     self_training: float
     ngram_shortcut: bool
+    distil: bool
 
     def __post_init__(self) -> None:
         checks.paths_or_words(self, "vectors", "'corpus', 'random' or a file's path")
         checks.fractions(self, "word_dropout")
         checks.not_negative(self, "adversarial", "self_training")
-        checks.flags(self, "weight_averaging", "ngram_shortcut")
+        checks.flags(self, "weight_averaging", "ngram_shortcut", "distil")
 
     @property
     def vector_file(self) -> Path | None:

@@ -5,16 +5,18 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 from sklearn.utils import compute_sample_weight
 from sklearn.utils.extmath import row_norms
 from threadpoolctl import threadpool_limits
 
-from lstm_lab.model.linear_table import LinearTable
+from lstm_lab.model.linear_table import LinearTable, MeanState
 from lstm_lab.model.targets import Targets
 
 _MOST_EXACT_CELLS = (
     400_000  # (rows or terms) by classes; the exact solver passes over such tables hundreds of times
 )
+_MEAN_STATE_C = 20.0
 
 
 class ScalableLogistic(LogisticRegression):
@@ -45,8 +47,19 @@ def logistic(c: float = 10.0, seed: int = 0) -> ScalableLogistic:
     return ScalableLogistic(C=c, max_iter=1000, solver="newton-cg", random_state=seed)
 
 
+def fit_mean_state(
+    means: np.ndarray, classes: np.ndarray, weights: np.ndarray, targets: Targets
+) -> MeanState:
+    linear = logistic(_MEAN_STATE_C).fit(normalize(means), classes, weights)
+    return MeanState(_by_output(linear, targets).astype(np.float32))
+
+
 def as_table(linear: ScalableLogistic, importance: np.ndarray, targets: Targets) -> LinearTable:
-    """With a column for each of the targets' outputs."""
-    solved = Targets.of(targets.classes)  # scikit-learn has one column for two classes
-    both = targets.to_output(solved.logits_by_class(np.vstack([linear.coef_.T, linear.intercept_])))
+    both = _by_output(linear, targets)
     return LinearTable.of(np.ascontiguousarray(both[:-1]), importance, both[-1])
+
+
+def _by_output(linear: ScalableLogistic, targets: Targets) -> np.ndarray:
+    """The weights and then the bias, with a column for each of the targets' outputs."""
+    solved = Targets.of(targets.classes)  # scikit-learn has one column for two classes
+    return targets.to_output(solved.logits_by_class(np.vstack([linear.coef_.T, linear.intercept_])))

@@ -122,10 +122,17 @@ def _run_key(course: Course, held: Rows, self_training: SelfTraining | None) -> 
         | {"name": type(layer).__name__}  # Keras numbers names by how many layers the process has made
         for layer in all_layers(course.network)
     ]
-    how = course.recipe.plain(), course.seed, layers, type(course.runner).__name__, version("keras")
+    how = (
+        course.recipe.plain(),
+        course.seed,
+        course.outside,
+        layers,
+        type(course.runner).__name__,
+        version("keras"),
+    )
     state, data = hashlib.sha256(repr(how).encode()), course.network.get_weights()
     for rows in (course.train, held):
-        data += [rows.sequences.ids, rows.sequences.lengths, rows.classes, rows.weights]
+        data += [rows.sequences.tokens, rows.sequences.lengths, rows.classes, rows.weights]
     if self_training:
         data += [self_training.sequences.ids, self_training.sequences.lengths]
     for array in data:

@@ -14,7 +14,10 @@ from lstm_lab.training.vector_file import vector_width
 
 AUTO = "auto"
 GROUPS = (TextSettings, Architecture, Techniques, Steps, Selection, RowUse)
+ENCODER = "Xenova/all-MiniLM-L6-v2"
 PRESETS: dict[str, dict[str, Any]] = {
+    "pretrained": {"encoder": ENCODER, "ngram_shortcut": True},
+    "distilled": {"encoder": ENCODER, "distil": True},
     "thorough": {
         "max_length": 1000,
         "units": (80,),
@@ -29,6 +32,7 @@ _MANY_ROWS = 100_000  # from here on, a network overfits little and needs no hel
 _TOKENS_TO_READ = 30_000_000  # in all epochs together: about three minutes on two cores
 _BYTES_PER_WORD = 4.5
 _USUAL_EPOCHS, _FEWEST_STEPS = 8, 600
+_FEWEST_ENCODED_STEPS = 400
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,11 @@ class Recipe:
         )
         placeholders = {name: _SIZED[name] for name in automatic}
         draft = cls._checked({**settings, **placeholders}, automatic)
-        return cls._checked({**settings, **_choose(draft, texts, unlabelled)}, automatic)
+        _check_transfer(draft)
+        choose = (
+            _choose_for_encoder if draft.architecture.encoder and not draft.techniques.distil else _choose
+        )
+        return cls._checked({**settings, **choose(draft, texts, unlabelled)}, automatic)
 
     @classmethod
     def _checked(cls, settings: Mapping[str, Any], automatic: tuple[str, ...]) -> Self:
@@ -118,12 +126,43 @@ def _choose(draft: Recipe, texts: Sequence[str], unlabelled: int) -> dict[str, A
     tokens = sum(min(size / per_token + 1, draft.text.max_length or math.inf) for size in sizes)
     # Guessed labels double an epoch, and pay only where that leaves time for enough of them.
     choose("self_training", 1.0 if 2 * _USUAL_EPOCHS * tokens <= _TOKENS_TO_READ else 0.0)
+    if draft.techniques.distil:  # every text that the teacher labelled, in each epoch
+        choose("self_training", unlabelled / len(texts))
     rows = len(texts) + guessed_rows(chosen["self_training"], len(texts), unlabelled)
     usual = 16 if rows < 2000 else 32 if little else 64
     choose("batch_size", min(max(2 ** round(math.log2(rows / 1000)), usual), 512))
     enough = min(max(_FEWEST_STEPS // math.ceil(rows / chosen["batch_size"]), _USUAL_EPOCHS), 40)
     choose("epochs", min(enough, max(round(_TOKENS_TO_READ / (tokens * rows / len(texts))), 2)))
     return {name: chosen[name] for name in draft.automatic}
+
+
+def _choose_for_encoder(draft: Recipe, texts: Sequence[str], unlabelled: int) -> dict[str, Any]:
+    """The states already hold what the other techniques would add. `embedding_dim` is set by the encoder."""
+    chosen = {
+        **_SIZED,
+        "input_dropout": 0.25,
+        "learning_rate": 4e-3,
+        "batch_size": 32 if len(texts) < 30_000 else 64,
+    }
+    size = chosen["batch_size"] if "batch_size" in draft.automatic else draft.steps.batch_size
+    chosen["epochs"] = min(max(_FEWEST_ENCODED_STEPS // math.ceil(len(texts) / size), 4), 40)
+    return {name: chosen[name] for name in draft.automatic}
+
+
+def _check_transfer(draft: Recipe) -> None:
+    encoder, techniques = draft.architecture.encoder, draft.techniques
+    if techniques.distil and not encoder:
+        raise SettingError('distil needs an encoder for its teacher. Use preset("distilled").')
+    if encoder and not techniques.distil:
+        clashes = [
+            name
+            for name in ("vectors", "adversarial", "self_training")
+            if getattr(techniques, name) != TECHNIQUES_OFF[name]
+        ]
+        if clashes := clashes + ["build"] * bool(draft.build):
+            raise SettingError(
+                f"With an encoder, its states replace the token vectors: leave out {clashes[0]}."
+            )
 
 
 def _width_of_file(draft: Recipe) -> int:

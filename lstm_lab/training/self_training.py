@@ -32,6 +32,7 @@ class SelfTraining:
     targets: Targets
     rows: int
     seed: int
+    trusted: bool = False  # whether the teacher knows better than the network ever will
 
     def guesses(self, runner: Runner, epoch: int, epochs: int) -> Guesses:
         """That epoch's texts, and their class probabilities by the teacher and, later on, the network."""
@@ -39,6 +40,6 @@ class SelfTraining:
         chosen = order.take(range((epoch - 1) * self.rows, epoch * self.rows), mode="wrap")
         sequences = self.sequences.take(chosen)
         logits = self.targets.logits_by_class(self.teacher([self.texts[row] for row in chosen], sequences))
-        if epoch - 1 >= _TEACHER_ALONE * epochs:
+        if epoch - 1 >= _TEACHER_ALONE * epochs and not self.trusted:
             logits = _VOICES[0] * logits + _VOICES[1] * log_probabilities(runner.predict(sequences))
         return Guesses(sequences, self.targets.probabilities(logits).astype(np.float32))

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from numba.core import caching
 
-from lstm_lab import TextClassifier, runtime
-from lstm_lab.engine import jit, threads
+from lstm_lab import TextClassifier, runtime, threads
+from lstm_lab.engine import jit
 from lstm_lab.engine.cells import CELLS
 from lstm_lab.engine.layout import prediction_shards, training_shards
 from lstm_lab.engine.recurrent import Layer

@@ -1,4 +1,4 @@
-"""Spreads shards over threads."""
+"""Spreads numbered tasks over the thread budget."""
 
 import os
 from collections import deque

@@ -1,0 +1,1 @@
+"""Pretrained encoders in ONNX Runtime: from raw texts to a state for each token."""
