@@ -1,11 +1,11 @@
-"""python -m benchmarks [studies] [shapes] [overheads] [jobs]"""
+"""python -m benchmarks [studies] [shapes] [overheads] [jobs] [commands]"""
 
 from pathlib import Path
 from typing import Literal, get_args
 
 import cyclopts
 
-Part = Literal["studies", "shapes", "overheads", "jobs"]
+Part = Literal["studies", "shapes", "overheads", "jobs", "commands"]
 
 
 def main(
@@ -43,11 +43,11 @@ def main(
             run, all_cases, name = races[part]
             results = run((case for case in all_cases() if not model or case.name in model), rounds)
             print(race.speedups(results).round(2).to_string(na_rep=""))
-        elif part == "jobs":
-            results, name = jobs.measure_jobs(rounds), "benchmark_jobs"
+        elif part in ("jobs", "commands"):
+            results, name = jobs.measure_jobs(rounds, part), f"benchmark_{part}"
         else:
             results, name = overheads.measure_overheads(dataset), "benchmark_overheads"
-        print(results.drop(columns="dataset").round(3).to_string(index=False))
+        print(results.round(3).to_string(index=False))
         if not model:
             results.to_csv(out / f"{name}.csv", index=False, float_format="%.4g", lineterminator="\n")
             if part == "studies":

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,10 @@ class LstmLab:
 
 
 class StockKeras:
-    """`fit` and `predict` on shuffled batches, padded as the study did, with correct masks."""
+    """`fit` and `predict` on shuffled batches, padded as the study did, with correct masks.
+
+    Each is timed from the start of its first batch to the end of its last. After that Keras often idles.
+    """
 
     options: dict[str, Any] = {}  # noqa: RUF012
 
@@ -58,17 +62,18 @@ class StockKeras:
         self.targets, loss = targets.to_output(targets.encode(case.labels)), targets.loss
         optimizer = keras.optimizers.Adam(case.model.learning_rate)
         self.network.compile(optimizer, loss, metrics=["accuracy"], **self.options)
-        self.batches = self.dataset(list(self.cut(case.recipe.steps.batch_size)))
+        sequences, batches = case.encoded[0], self.cut(case.recipe.steps.batch_size)
+        self.ready = [(sequences.take(rows).padded(width), self.targets[rows]) for rows, width in batches]
+        self.inputs, self.batches = [ids for ids, _ in self.ready], self.dataset()
 
     def cut(self, size: int) -> Iterator[tuple[np.ndarray, int | None]]:
         """Each batch's rows and padded width."""
         order = np.random.default_rng(0).permutation(len(self.targets))
         return ((rows, self.case.published_width) for rows in np.split(order, range(size, len(order), size)))
 
-    def dataset(self, batches: list[tuple[np.ndarray, int | None]]) -> Any:
+    def dataset(self) -> Any:
         """Padded in advance and held in memory, so that input costs the peer nothing."""
-        tf, sequences = load_tensorflow(), self.case.encoded[0]
-        ready = [(sequences.take(rows).padded(width), self.targets[rows]) for rows, width in batches]
+        tf, ready = load_tensorflow(), self.ready
         specs = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None, self.targets.shape[1]])
         data = tf.data.Dataset.from_generator(lambda: iter(ready), output_signature=specs)
         data = data.apply(tf.data.experimental.assert_cardinality(len(ready))).cache()
@@ -78,12 +83,32 @@ class StockKeras:
 
     def warm_up(self) -> None:
         self.train()
+        self.plain_loops()
 
     def train(self) -> float:
-        return timed(lambda: self.network.fit(self.batches, shuffle=False, verbose=0))
+        return _over_batches(partial(self.network.fit, self.batches, shuffle=False))
 
     def predict(self) -> float:
-        return timed(lambda: self.network.predict(self.batches, verbose=0))
+        return _over_batches(partial(self.network.predict, self.batches))
+
+    def plain_loops(self) -> tuple[float, float]:
+        return (
+            timed(lambda: [self.network.train_on_batch(*batch) for batch in self.ready]),
+            timed(lambda: [self.network.predict_on_batch(ids) for ids in self.inputs]),
+        )
+
+
+def _over_batches(run: Callable[..., Any]) -> float:
+    moments: list[float] = []
+
+    class Clock(load_keras().callbacks.Callback):  # type: ignore[misc]
+        def note(self, *_: Any, **__: Any) -> None:
+            moments.append(time.perf_counter())
+
+        on_train_batch_begin = on_train_batch_end = on_predict_batch_begin = on_predict_batch_end = note
+
+    run(callbacks=[Clock()], verbose=0)
+    return moments[-1] - moments[0]
 
 
 class BucketedKeras(StockKeras):

@@ -1,6 +1,7 @@
 """Times contenders in turn, round after round, and reduces the rounds to median ratios."""
 
 import sys
+import time
 from collections.abc import Iterable
 from contextlib import ExitStack
 from importlib.util import find_spec
@@ -12,6 +13,7 @@ from benchmarks import worker
 from benchmarks.cases import Case
 from benchmarks.contenders import timed
 from benchmarks.worker import CONTENDERS, OURS, STOCK, Worker
+from lstm_lab.engine.lanes import LANES
 
 TASKS = {"train": 3, "predict": 1}  # each task's arithmetic, in forward passes
 
@@ -19,7 +21,9 @@ TASKS = {"train": 3, "predict": 1}  # each task's arithmetic, in forward passes
 def gemm_peak() -> float:
     """FLOP/s of NumPy's best large float32 product."""
     square = np.random.default_rng(0).random((2048, 2048), np.float32)
-    return 2 * 2048**3 / min(timed(lambda: square @ square) for _ in range(8))
+    best = min(timed(lambda: square @ square) for _ in range(8))
+    time.sleep(0.5)  # its threads go on spinning for a while
+    return 2 * 2048**3 / best
 
 
 def race_studies(cases: Iterable[Case], rounds: int) -> pd.DataFrame:
@@ -34,17 +38,20 @@ def race_shapes(cases: Iterable[Case], rounds: int) -> pd.DataFrame:
 
 
 def _race(cases: Iterable[Case], names: list[str], rounds: int) -> pd.DataFrame:
-    rows, peak = [], gemm_peak()
+    rows = []
     with ExitStack() as stack:
         workers = {name: stack.enter_context(Worker()) for name in names}
         start_up = {name: process.call(worker.start, name) for name, process in workers.items()}
         for case in cases:
             print(f"Timing {case.name}", file=sys.stderr)
             flops = case.forward_flops  # encodes the text here, once for all
-            first = {name: process.call(worker.prepare, case) for name, process in workers.items()}
+            for process in workers.values():
+                process.call(worker.prepare, case)
+            peak = gemm_peak()
             times = np.array([[workers[name].call(worker.measure) for name in names] for _ in range(rounds)])
             for name, own in zip(names, times.transpose(1, 0, 2), strict=True):  # [rounds, tasks]
                 medians, ratios = np.median(own, axis=0), own / times[:, names.index(OURS)]
+                plain = workers[name].call(worker.plain_loops)
                 for index, (task, passes) in enumerate(TASKS.items()):
                     rows.append(
                         {
@@ -54,14 +61,15 @@ def _race(cases: Iterable[Case], names: list[str], rounds: int) -> pd.DataFrame:
                             "task": task,
                             "contender": name,
                             "seconds": medians[index],
+                            "plain_loop_seconds": plain[index],
                             "times_lstm_lab": np.median(ratios[:, index]),
                             "least_ratio": ratios[:, index].min(),
                             "most_ratio": ratios[:, index].max(),
                             "share_of_gemm_peak": passes * flops / medians[index] / peak,
                             "gemm_peak_gflops": peak / 1e9,
+                            "vector_bits": 32 * LANES,
                             "peak_mb": workers[name].call(worker.peak_megabytes),
                             "start_up_seconds": start_up[name],
-                            "compile_seconds": max(first[name] - medians.sum(), 0),
                         }
                     )
     return pd.DataFrame(rows)

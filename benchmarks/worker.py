@@ -1,5 +1,6 @@
 """Keeps each contender in a process of its own, so that neither memory nor thread pools are shared."""
 
+import math
 import os
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -39,17 +40,21 @@ def start(name: str) -> float:
     return time.time() - psutil.Process().create_time()
 
 
-def prepare(case: Any) -> float:
-    """Build the model, and train and predict once. Returns the seconds, which include all compiling."""
-    started = time.perf_counter()
+def prepare(case: Any) -> None:
+    """Build the model, and train and predict once, which does all compiling."""
     _state["contender"] = contender = _state["kind"](case)
     contender.warm_up()
     contender.predict()
-    return time.perf_counter() - started
 
 
 def measure() -> tuple[float, float]:
     return _state["contender"].train(), _state["contender"].predict()
+
+
+def plain_loops() -> tuple[float, float]:
+    """A check on `measure`. Only Keras's own loops need one: the others' are plain already."""
+    contender = _state["contender"]
+    return contender.plain_loops() if hasattr(contender, "plain_loops") else (math.nan, math.nan)
 
 
 def peak_megabytes() -> float:

@@ -2,11 +2,15 @@
 
 import os
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
+from typing import TypeVar
 
 from lstm_lab import runtime
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @cache
@@ -40,3 +44,17 @@ def run_all(task: Callable[[int, int], None], count: int, most_threads: int | No
         wait(started)
     for future in started:
         future.result()
+
+
+def one_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
+    """Each item with its result. Another thread works on the next, while the caller reads and writes."""
+    waiting: deque[tuple[Item, Future[Result]]] = deque()
+    with ThreadPoolExecutor(1) as helper:
+        for number, item in enumerate(items):
+            if number == 0 or runtime.threads() == 1:  # the first may load libraries, which the caller should
+                yield item, work(item)
+                continue
+            waiting.append((item, helper.submit(work, item)))
+            if len(waiting) > 1:
+                yield waiting[0][0], waiting.popleft()[1].result()
+        yield from ((item, future.result()) for item, future in waiting)

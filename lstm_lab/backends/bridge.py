@@ -49,7 +49,8 @@ class Engine:
         self, batch: Sequences, wanted: Floats, weights: Floats, rate: float, distances: Floats | None = None
     ) -> tuple[float, float]:
         """Take one optimizer step. Returns the loss and the accuracy before it."""
-        step = self.gradients(batch, wanted, weights, distances=distances)
+        with np.errstate(invalid="ignore", over="ignore"):  # the loop reports divergence
+            step = self.gradients(batch, wanted, weights, distances=distances)
         tables, others = step.gradients[: self._tables], step.gradients[self._tables :]
         # Each argument of a call costs time.
         self._update(*tables, np.concatenate([*others, [rate]], axis=None, out=self._joined))

@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from itertools import repeat
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
 
 from lstm_lab.encoders.pretrained import Encoder
 from lstm_lab.encoders.readers import EncoderTokenizer, StateReader
@@ -19,7 +17,7 @@ from lstm_lab.model.targets import Targets
 from lstm_lab.support import checks
 from lstm_lab.text import Sequences, TextSettings, Tokenizer
 from lstm_lab.text.strings import in_chunks
-from lstm_lab.text.terms import terms_of
+from lstm_lab.text.terms import TermCounter
 from lstm_lab.text.tokenizer import RESERVED_TOKENS
 
 Arrays = Mapping[str, np.ndarray]
@@ -85,8 +83,11 @@ class NetworkModel(_OfTokens):
 
     def with_own_logits(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities, and the logits of the recurrent network alone."""
-        chunks = in_chunks(texts) if self.encoder else [texts]
-        blended, own = np.concatenate([self.logits(self.tokenizer.encode(each)) for each in chunks], axis=1)
+        parts = [
+            self.logits(self.tokenizer.encode(each))
+            for each in (in_chunks(texts) if self.encoder else [texts])
+        ]
+        blended, own = np.concatenate(parts, axis=1) if parts[1:] else parts[0]
         return self._probabilities(blended), own
 
     def logits(self, rows: Sequences) -> tuple[np.ndarray, np.ndarray]:
@@ -192,20 +193,13 @@ class BaselineModel(_Trained):
     table: LinearTable
 
     def probabilities(self, texts: list[str]) -> np.ndarray:
-        entries: list[int] = []
-        ends = [0]
-        for text in texts:
-            entries += [entry for entry in map(self._entries.get, terms_of(text), repeat(-1)) if entry >= 0]
-            ends.append(len(entries))
-        content = np.ones(len(entries), np.float32), np.array(entries, np.int32), ends
-        counts = sparse.csr_array(content, (len(texts), len(self.terms)))
-        counts.sum_duplicates()
+        counts = self._counter(texts)
         counts.data = damped(counts.data)
         return self._probabilities(self.table.logits(counts))
 
     @cached_property
-    def _entries(self) -> dict[str, int]:
-        return {term: entry for entry, term in enumerate(self.terms)}
+    def _counter(self) -> TermCounter:
+        return TermCounter(self.terms)
 
     def describe(self) -> Json:
         return super().describe() | {"vocabulary": self.terms}

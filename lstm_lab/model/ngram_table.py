@@ -12,9 +12,10 @@ from scipy import sparse
 
 from lstm_lab.model.linear_table import LinearTable
 from lstm_lab.text import Sequences
+from lstm_lab.threads import run_all
 
 _GOLDEN_SECTION = 0.6180339887  # multiples of it fall as evenly as any
-_GROUP_CELLS = 262_144
+_GROUP_CELLS, _PART_TOKENS = 262_144, 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,16 @@ class NGramTable:
 
     def logits(self, rows: Sequences) -> np.ndarray:
         """[rows, outputs]"""
+        parts = np.array_split(np.arange(len(rows)), len(rows.ids) // _PART_TOKENS + 1)
+        logits = np.empty((len(rows), len(self.table.bias)), np.float32)
+
+        def fill(index: int, _: int) -> None:
+            logits[parts[index]] = self._logits(rows.take(parts[index]))
+
+        run_all(fill, len(parts))
+        return logits
+
+    def _logits(self, rows: Sequences) -> np.ndarray:
         present = presence(rows, self.order, self.buckets)
         entries = self.entry_after[present.indices]
         content = (entries > 0).astype(np.float32), np.maximum(entries - 1, 0), present.indptr

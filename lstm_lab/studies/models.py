@@ -39,6 +39,7 @@ _COMMON: Settings = {
     "dropout": 0.0,
     "output": "auto",  # one sigmoid for the studies' two classes, and a softmax for data with more
     "build": None,
+    "encoder": None,
     **TECHNIQUES_OFF,
     "optimizer": "adam",
     "validation_fraction": 0.12,

@@ -19,6 +19,7 @@ from lstm_lab.evaluation.scores import Scores
 from lstm_lab.support.messages import announce
 from lstm_lab.support.progress import live_bar
 from lstm_lab.tasks.receipts import check_replaceable, leave_receipt
+from lstm_lab.threads import one_ahead
 
 
 def evaluate(
@@ -87,8 +88,8 @@ def predict(
             return table.set_axis(data.index) if isinstance(data, pd.DataFrame | pd.Series) else table
         title = "Predicting" if file else None
         with write_predictions(out, rows) as write, live_bar(title, len(rows)) as bar:
-            for chunk in rows:
-                write(chunk, _answers(model, chunk.texts))
+            for chunk, answers in one_ahead(lambda chunk: _answers(model, chunk.texts), rows):
+                write(chunk, answers)
                 bar.update(len(chunk))
     if file:
         leave_receipt(file, source)

@@ -26,10 +26,11 @@ class Tokens(NamedTuple):
 
 def clean(texts: list[str], rules: Iterable[Rule]) -> pa.Array:
     normal = [normalized(text).encode("utf-8", "replace") for text in texts]
-    blocks = _blocks(b"".join(normal).decode()) if sum(map(len, texts)) < _FEW_CHARACTERS else None
+    whole = b"".join(normal)
+    blocks = _blocks(whole.decode()) if len(whole) < _FEW_CHARACTERS or whole.isascii() else None
 
     def replace(strings: pa.Array, pattern: str, text: str) -> pa.Array:
-        if blocks is not None and pattern.startswith("</") and not any(b"<" in text for text in normal):
+        if pattern.startswith("</") and b"<" not in whole:
             return strings  # the list of tags takes long to compile too
         narrow = blocks is not None and r"\p" in pattern
         return pc.replace_substring_regex(strings, _within(blocks, pattern) if narrow else pattern, text)
@@ -40,13 +41,20 @@ def clean(texts: list[str], rules: Iterable[Rule]) -> pa.Array:
 def split(cleaned: pa.Array, settings: TextSettings) -> Tokens:
     if not settings.of_words:
         return _character_runs(cleaned, settings.ngram_size if settings.tokens == "char_ngram" else 1)
-    if settings.tokens == "piece":
-        cleaned = apply_rules(PIECES, cleaned, pc.replace_substring_regex, _lower)
-    return words_of(cleaned)
+    words = words_of(cleaned)
+    if settings.tokens != "piece":
+        return words
+    coded = words.spellings.dictionary_encode()  # each distinct word is cut once
+    cut = pc.ascii_split_whitespace(apply_rules(PIECES, coded.dictionary, pc.replace_substring_regex, _lower))
+    pieces = _filled(cut.take(coded.indices))
+    return Tokens(pieces.spellings, words.rows[pieces.rows])
 
 
 def words_of(cleaned: pa.Array) -> Tokens:
-    words = pc.ascii_split_whitespace(cleaned)
+    return _filled(pc.ascii_split_whitespace(cleaned))
+
+
+def _filled(words: pa.Array) -> Tokens:
     filled = pc.greater(pc.binary_length(words.values), 0)
     return Tokens(words.values.filter(filled), pc.list_parent_indices(words).filter(filled).to_numpy())
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from lstm_lab.errors import DataError, NothingToLearn
 
-_CHUNK_CHARACTERS = 1_000_000
+_CHUNK_CHARACTERS, _FEWEST_CHARACTERS = 1_000_000, 60_000
 
 
 def as_texts(texts: Any) -> list[str]:
@@ -26,16 +26,20 @@ def as_texts(texts: Any) -> list[str]:
             )
         values = getattr(values, "iloc", values)[:, 0]
     listed = values.tolist() if hasattr(values, "tolist") else list(values)
-    for position, text in enumerate(listed):
+    for position, text in enumerate(listed if set(map(type, listed)) - {str} else ()):
         if not isinstance(text, str):
             raise DataError(f"Text {position} (counting from 0) is {text!r:.40}, not a string.")
     return listed
 
 
-def in_chunks(texts: list[str]) -> Iterator[list[str]]:
-    """A million characters or so at a time."""
-    ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1) // _CHUNK_CHARACTERS
-    for start, end in pairwise([0, *(np.flatnonzero(np.diff(ends)) + 1).tolist(), len(texts)]):
+def in_chunks(texts: list[str], threads: int = 1) -> Iterator[list[str]]:
+    """At most a million characters or so at a time, and in equal shares for the threads where that pays."""
+    ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
+    total = int(ends[-1]) + 1 if texts else 1
+    count = -(-total // (_CHUNK_CHARACTERS * threads)) * min(threads, total // _FEWEST_CHARACTERS + 1)
+    for start, end in pairwise(
+        [0, *(np.flatnonzero(np.diff(ends * count // total)) + 1).tolist(), len(texts)]
+    ):
         yield texts[start:end]
 
 
@@ -53,6 +57,7 @@ def nothing_to_learn(texts: list[str], cause: str) -> DataError:
 def digest(texts: list[str]) -> str:
     """Equal only for the same texts in the same order."""
     state = hashlib.sha256()
-    for text in texts:
-        state.update(text.encode("utf-8", "surrogatepass") + b"\xff")  # a byte that UTF-8 never holds
+    for start in range(0, len(texts), 256):
+        part = texts[start : start + 256]
+        state.update(f"{[*map(len, part)]}{''.join(part)}".encode("utf-8", "surrogatepass"))
     return state.hexdigest()

@@ -198,7 +198,7 @@ def _summed(value_counts: Iterable[pa.Array]) -> Counter[str]:
 
 def _map_chunks(function: Callable[[list[str]], Result], texts: list[str]) -> Iterator[Result]:
     """Apply a function to the texts, a chunk at a time and in order, on all threads."""
-    chunks = list(in_chunks(texts))
+    chunks = list(in_chunks(texts, runtime.threads()))
     if len(chunks) == 1:
         yield function(chunks[0])
     else:

@@ -16,7 +16,6 @@ from lstm_lab.model.targets import Targets
 _MOST_EXACT_CELLS = (
     400_000  # (rows or terms) by classes; the exact solver passes over such tables hundreds of times
 )
-_MEAN_STATE_C = 20.0
 
 
 class ScalableLogistic(LogisticRegression):
@@ -50,7 +49,8 @@ def logistic(c: float = 10.0, seed: int = 0) -> ScalableLogistic:
 def fit_mean_state(
     means: np.ndarray, classes: np.ndarray, weights: np.ndarray, targets: Targets
 ) -> MeanState:
-    linear = logistic(_MEAN_STATE_C).fit(normalize(means), classes, weights)
+    """The more classes, the larger the weights that it takes to tell them apart."""
+    linear = logistic(min(max(len(targets), 3), 30)).fit(normalize(means), classes, weights)
     return MeanState(_by_output(linear, targets).astype(np.float32))
 
 

@@ -31,7 +31,7 @@ _LITTLE_TEXT = 2_000_000  # bytes
 _MANY_ROWS = 100_000  # from here on, a network overfits little and needs no help
 _TOKENS_TO_READ = 30_000_000  # in all epochs together: about three minutes on two cores
 _BYTES_PER_WORD = 4.5
-_USUAL_EPOCHS, _FEWEST_STEPS = 8, 600
+_FEWEST_STEPS = 240
 _FEWEST_ENCODED_STEPS = 400
 
 
@@ -116,22 +116,24 @@ def _choose(draft: Recipe, texts: Sequence[str], unlabelled: int) -> dict[str, A
     choose("embedding_dim", 128 if helped and not little else 64)
     if vector_file:
         chosen["embedding_dim"] = _width_of_file(draft)
-    choose("learning_rate", 3e-3 if chosen["vectors"] == "random" else 1e-2 if little else 6e-3)
+    choose("learning_rate", 3e-3 if chosen["vectors"] == "random" else 1.3e-2 if little else 6e-3)
     choose("epsilon", None if chosen["vectors"] == "random" else 1e-4)
     choose("input_dropout", (0.3 if little else 0.15) if helped else 0.0)
-    choose("adversarial", 0.035 if helped else 0.0)
+    choose("adversarial", 0.035 if helped and not little else 0.0)
     choose("ngram_shortcut", helped)
 
     per_token = _BYTES_PER_WORD if draft.text.of_words else 1
     tokens = sum(min(size / per_token + 1, draft.text.max_length or math.inf) for size in sizes)
     # Guessed labels double an epoch, and pay only where that leaves time for enough of them.
-    choose("self_training", 1.0 if 2 * _USUAL_EPOCHS * tokens <= _TOKENS_TO_READ else 0.0)
+    choose("self_training", 1.0 if 16 * tokens <= _TOKENS_TO_READ else 0.0)
     if draft.techniques.distil:  # every text that the teacher labelled, in each epoch
         choose("self_training", unlabelled / len(texts))
     rows = len(texts) + guessed_rows(chosen["self_training"], len(texts), unlabelled)
-    usual = 16 if rows < 2000 else 32 if little else 64
+    usual, fewest = 32 if rows < 2000 else 64, _FEWEST_STEPS
+    if chosen["vectors"] == "random" and little:  # from nothing, a network needs more and smaller steps
+        usual, fewest = usual // 2, 600
     choose("batch_size", min(max(2 ** round(math.log2(rows / 1000)), usual), 512))
-    enough = min(max(_FEWEST_STEPS // math.ceil(rows / chosen["batch_size"]), _USUAL_EPOCHS), 40)
+    enough = min(max(fewest // math.ceil(rows / chosen["batch_size"]), 6 if little else 5), 40)
     choose("epochs", min(enough, max(round(_TOKENS_TO_READ / (tokens * rows / len(texts))), 2)))
     return {name: chosen[name] for name in draft.automatic}
 

@@ -4,18 +4,26 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 from sklearn.pipeline import Pipeline
 
 from lstm_lab.data.keys import text_keys
 from lstm_lab.text import as_texts
 from lstm_lab.text.identifiers import looks_like_identifier
 from lstm_lab.text.strings import nothing_to_learn
-from lstm_lab.text.terms import WORD, clean_for_terms
+from lstm_lab.text.terms import WORD, TermCounter, clean_for_terms
 from lstm_lab.training.linear import logistic
 
 _MOST_TERMS, _MOST_WEIGHTS = 200_000, 20_000_000
 _SAMPLED_CHARACTERS = 10_000_000  # counting every word pair of a large file would take gigabytes
+_TERMS: dict[str, Any] = {"preprocessor": clean_for_terms, "token_pattern": WORD, "ngram_range": (1, 2)}
+_USUAL = _TERMS | {
+    "analyzer": "word",
+    "tokenizer": None,
+    "stop_words": None,
+    "binary": False,
+    "use_idf": True,
+}
 
 
 def tfidf_baseline() -> Pipeline:
@@ -24,14 +32,7 @@ def tfidf_baseline() -> Pipeline:
     >>> tfidf_baseline().fit(["a fine film", "a dull film"], ["good", "bad"]).predict(["fine"]).tolist()
     ['good']
     """
-    terms = TermWeights(
-        preprocessor=clean_for_terms,
-        token_pattern=WORD,
-        ngram_range=(1, 2),
-        max_features=_MOST_TERMS,
-        sublinear_tf=True,
-        dtype=np.float32,
-    )
+    terms = TermWeights(**_TERMS, max_features=_MOST_TERMS, sublinear_tf=True, dtype=np.float32)
     return Pipeline([("tfidf", terms), ("classifier", logistic())])
 
 
@@ -48,7 +49,12 @@ class TermWeights(TfidfVectorizer):
             self._chosen(texts, 1 if y is None else len(np.unique(y))) if self.vocabulary is None else None
         )
         plain = TfidfVectorizer(**self.get_params() | ({"vocabulary": terms} if terms else {}))
-        features = plain.fit_transform(texts)
+        if terms and _USUAL.items() <= (own := self.get_params()).items():  # our counter is the quicker
+            weigher = TfidfTransformer(**{name: own[name] for name in ("norm", "smooth_idf", "sublinear_tf")})
+            features = weigher.fit_transform(TermCounter(terms)(texts).astype(self.dtype, copy=False))
+            plain.fit(texts[:1]).idf_ = weigher.idf_
+        else:
+            features = plain.fit_transform(texts)
         for name in vars(plain).keys() - self.get_params().keys():
             setattr(self, name, getattr(plain, name))
         return features

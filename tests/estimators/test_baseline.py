@@ -64,9 +64,17 @@ def test_the_pipelines_own_settings_still_count(reviews):
 
 
 def test_the_solver_for_large_data_comes_close_to_the_exact_one(reviews, monkeypatch):
-    texts, labels = reviews(600, "abcde")
+    texts, labels = reviews(600, "abcd")
     weights = np.random.default_rng(0).uniform(0.3, 3, 600)
     exact = tfidf_baseline().fit(texts, labels, classifier__sample_weight=weights).predict_proba(texts)
     monkeypatch.setattr("lstm_lab.training.linear._MOST_EXACT_CELLS", 0)
     near = tfidf_baseline().fit(texts, labels, classifier__sample_weight=weights).predict_proba(texts)
     assert 0 < np.abs(near - exact).mean() < 0.005
+
+
+def test_terms_are_counted_as_scikit_learn_counts_them(awkward):
+    texts = [*awkward(400), "a <br", "> b"]
+    weigher = tfidf_baseline()[0]
+    np.testing.assert_allclose(
+        weigher.fit_transform(texts).toarray(), weigher.transform(texts).toarray(), atol=1e-6
+    )

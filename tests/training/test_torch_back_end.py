@@ -15,6 +15,7 @@ rng = np.random.default_rng(0)
 labels = rng.integers(2, size=128)
 texts = [" ".join(["dull", "fine"][label] for _ in range(rng.integers(1, 6))) for label in labels]
 settings = {"units": (8, 8), "embedding_dim": 8, "dropout": 0.1, "learning_rate": 0.03, "epochs": 4}
+settings |= {"adversarial": 0.03, "batch_size": 16}
 model = TextClassifier(**settings).fit(texts, labels, (texts, labels))
 assert model.engine_.startswith("keras-") and model.fitted_settings_["adversarial"] and model.shortcut_share_
 assert model.history_["validation_accuracy"].iloc[-1] == 1
