@@ -20,6 +20,7 @@ _HOMES = {
     ".evaluation.reach": ["gradient_reach"],
     ".experiments": ["Run", "Runs", "TrialsFailed", "clear_runs", "compare", "grid", "list_runs", "load_run"],
     ".runtime": ["set_threads"],
+    ".tasks.auditing": ["audit"],
     ".tasks.inspection": ["inspect"],
     ".tasks.training": ["train"],
     ".tasks.using": ["evaluate", "export", "predict"],
@@ -48,6 +49,7 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from lstm_lab.experiments import load_run as load_run
     from lstm_lab.reporting import plot as plot
     from lstm_lab.runtime import set_threads as set_threads
+    from lstm_lab.tasks.auditing import audit as audit
     from lstm_lab.tasks.inspection import inspect as inspect
     from lstm_lab.tasks.training import train as train
     from lstm_lab.tasks.using import evaluate as evaluate

@@ -2,8 +2,8 @@
 
 import re
 
-_OPTIONS = "text|label|group|encoding|sheet|validation|test|unlabelled|preset|report|out|seed"
-_BOTH_WAYS = re.compile(r"(?:--[a-z]+|-p)(?: \w+){0,2} \((\w+=[^()]*?)(?: in Python)?\)")
+_OPTIONS = "text|label|group|encoding|sheet|validation|test|unlabelled|preset|report|out|seed|top"
+_BOTH_WAYS = re.compile(r"(?:--[a-z-]+|-p)(?: \w+){0,2} \((\w+=[^()]*?)(?: in Python)?\)")
 _OPTION = re.compile(rf"(?<= )--({_OPTIONS})\b(?: (answer|utf-8)\b)?")
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from lstm_lab.backends.adversary import dropout_rewound
 from lstm_lab.backends.building import keep_masks
 from lstm_lab.errors import SettingError, StorageError
+from lstm_lab.model.targets import Targets
 from lstm_lab.runtime import load_keras
 from lstm_lab.support.private_apis import keras_seeds
 
@@ -20,8 +21,9 @@ _PROBE_WIDTH = 16
 _REGISTERED = "@keras.saving.register_keras_serializable()"
 
 
-def build_own(build: Callable[[int, int], Any], vocab_size: int, n_classes: int, seed: int) -> Any:
+def build_own(build: Callable[[int, int], Any], vocab_size: int, targets: Targets, seed: int) -> Any:
     """Call a user's builder, and check that its network gives one probability per class."""
+    n_classes = len(targets)
     with _quiet_about_masks(), keras_seeds(seed):
         with _with_hints():
             network = build(vocab_size, n_classes)
@@ -39,6 +41,12 @@ def build_own(build: Callable[[int, int], Any], vocab_size: int, n_classes: int,
             )
         width = keep_masks(network).inputs[0].shape[1] or _PROBE_WIDTH
         output = probe(network, np.arange(4 * width).reshape(4, width) % (vocab_size - 1) + 1)
+    if targets.several:
+        if output.shape != (4, n_classes) or not _ends_in_sigmoid(network):
+            raise SettingError(
+                "For several labels, the network from build must end in Dense(n_classes, 'sigmoid')."
+            )
+        return network
     sigmoid = output.shape == (4, 1) and n_classes == 2 and _ends_in_sigmoid(network)
     softmax = (
         output.shape == (4, n_classes) and (output >= 0).all() and np.allclose(output.sum(1), 1, atol=1e-2)

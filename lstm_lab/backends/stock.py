@@ -98,4 +98,8 @@ class Stock:
         for group in rows.padding_groups(_PREDICTION_CELLS, self._width or 1):
             scores = self._model.predict_on_batch(({"ids": rows.take(group).padded(self._width)},))
             probabilities[group] = self._targets.from_output(scores.astype(np.float64))
-        return probabilities / probabilities.sum(axis=1, keepdims=True)
+        return (
+            probabilities
+            if self._targets.several
+            else probabilities / probabilities.sum(axis=1, keepdims=True)
+        )

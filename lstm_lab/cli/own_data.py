@@ -31,7 +31,13 @@ Encoding = Annotated[str | None, Parameter(help="The file's encoding, in place o
 Sheet = Annotated[
     str | None, Parameter(help="Which sheet of a workbook, or file of a zip: a name, or a position from 1.")
 ]
-Held = Annotated[str | None, Parameter(help="A file of such rows, or the share of DATA to hold out for it.")]
+Held = Annotated[
+    str | None,
+    Parameter(help="A file of such rows, or the share of DATA to hold out for it. --test 0 holds none."),
+]
+MultiLabel = Annotated[
+    bool | None, Parameter(negative="--no-multi-label", help="Whether a cell such as a|b is several labels.")
+]
 Json = Annotated[bool, Parameter(help="Print the result as JSON.")]
 Overwrite = Annotated[bool, Parameter(help="Replace what an earlier run wrote there.")]
 
@@ -45,16 +51,22 @@ def inspect(
     group: Group = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
+    multi_label: MultiLabel = None,
     json: Json = False,
 ) -> None:
     """Show how labelled data is read: its columns, rows and classes."""
-    _show(lab.inspect(data, text=text, label=label, group=group, encoding=encoding, sheet=sheet), json)
+    _show(
+        lab.inspect(
+            data, text=text, label=label, group=group, encoding=encoding, sheet=sheet, multi_label=multi_label
+        ),
+        json,
+    )
 
 
 def train(
     data: Data,
     /,
-    *,
+    *more: Annotated[str, Parameter(help="Further files of labelled rows.")],
     out: Path,
     text: Text = None,
     label: Label = None,
@@ -64,6 +76,8 @@ def train(
     validation: Held = None,
     test: Held = None,
     unlabelled: str | None = None,
+    multi_label: MultiLabel = None,
+    target_accuracy: float | None = None,
     model: Literal["lstm", "baseline"] = "lstm",
     preset: str | None = None,
     parameter: Pairs = None,
@@ -80,6 +94,8 @@ def train(
         The folder to save the model in.
     unlabelled
         A file or folder of more such texts, without labels, for the network to learn from.
+    target_accuracy
+        Such as 0.97. The model then marks the answers that a person must check for the rest to reach it.
     preset
         pretrained downloads an encoder, and is the most accurate; distilled is a small, fast student of
         that; thorough is one wider network, for tens of thousands of texts.
@@ -92,13 +108,9 @@ def train(
     report
         The report's path; OUT-report.html by default.
     """
-    from lstm_lab.notebook import plain_parameters
-    from lstm_lab.tasks.training import check_setting_names
-
-    settings = plain_parameters(dict(parameter or []))
-    check_setting_names(model, settings)  # here, a name such as "seed" would collide with an option
+    settings = _settings(model, parameter)
     trained = lab.train(
-        data,
+        [data, *more],
         out,
         text=text,
         label=label,
@@ -108,6 +120,8 @@ def train(
         validation=_share_or_path(validation),
         test=_share_or_path(test),
         unlabelled=unlabelled,
+        multi_label=multi_label,
+        target_accuracy=target_accuracy,
         seed=seed,
         model=model,
         preset=preset,
@@ -128,10 +142,70 @@ def evaluate(
     label: Label = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
+    multi_label: MultiLabel = None,
+    errors: Annotated[Path | None, Parameter(help="A file for the wrong rows, surest first.")] = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Score a saved model on labelled data."""
-    _show(lab.evaluate(model, data, text=text, label=label, encoding=encoding, sheet=sheet), json)
+    reading: dict[str, Any] = {"text": text, "label": label, "encoding": encoding, "sheet": sheet}
+    _show(
+        lab.evaluate(model, data, **reading, multi_label=multi_label, errors=errors, overwrite=overwrite),
+        json,
+    )
+
+
+def audit(
+    data: Data,
+    /,
+    *,
+    out: Annotated[str, Parameter(allow_leading_hyphen=True)] = "-",
+    text: Text = None,
+    label: Label = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    multi_label: MultiLabel = None,
+    model: Literal["lstm", "baseline"] = "lstm",
+    preset: str | None = None,
+    parameter: Pairs = None,
+    seed: int = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """List labelled rows, those whose label is most likely wrong first.
+
+    Parameters
+    ----------
+    out
+        A .csv, .tsv, .jsonl, .parquet or .xlsx file, or - for standard output.
+    model
+        What judges the rows. The baseline is quicker, and finds fewer.
+    preset
+        As for train.
+    parameter
+        NAME VALUE: a setting of TextClassifier. May be repeated.
+    seed
+        Decides the folds and the training.
+    """
+    options: dict[str, Any] = {
+        "text": text,
+        "label": label,
+        "encoding": encoding,
+        "sheet": sheet,
+        "multi_label": multi_label,
+    }
+    table = lab.audit(
+        data,
+        out,
+        seed=seed,
+        model=model,
+        preset=preset,
+        overwrite=overwrite,
+        **options | _settings(model, parameter),
+    )
+    doubted = (table["label"] != table["suggested_label"]).sum()
+    print(
+        f"Ranked {len(table):,} rows. The models would label {doubted:,} of them otherwise.", file=sys.stderr
+    )
 
 
 def predict(
@@ -143,6 +217,9 @@ def predict(
     text: Text = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
+    top: Annotated[
+        int | None, Parameter(help="Write this many of the likeliest labels, not every probability.")
+    ] = None,
     overwrite: Annotated[bool, Parameter(help="Replace OUT, whatever it holds.")] = False,
 ) -> None:
     """Add a prediction, its confidence and each class's probability to every row.
@@ -152,7 +229,7 @@ def predict(
     out
         A .csv, .tsv, .jsonl, .parquet or .xlsx file, or - for standard output.
     """
-    lab.predict(model, data, out, text=text, encoding=encoding, sheet=sheet, overwrite=overwrite)
+    lab.predict(model, data, out, text=text, encoding=encoding, sheet=sheet, top=top, overwrite=overwrite)
 
 
 def export(
@@ -176,7 +253,16 @@ def export(
     print(f"Exported to {out}.", file=sys.stderr)
 
 
-COMMANDS = (inspect, train, evaluate, predict, export)
+COMMANDS = (inspect, train, evaluate, audit, predict, export)
+
+
+def _settings(model: str, pairs: list[tuple[str, str]] | None) -> dict[str, Any]:
+    from lstm_lab.notebook import plain_parameters
+    from lstm_lab.tasks.choosing import check_setting_names
+
+    settings = plain_parameters(dict(pairs or []))
+    check_setting_names(model, settings)  # here, a name such as "seed" would collide with an option
+    return settings
 
 
 def _show(result: Any, as_json: bool) -> None:

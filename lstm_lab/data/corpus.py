@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 from lstm_lab.data.duplicates import Duplicates, find_duplicates
-from lstm_lab.data.files.labels import class_order
 from lstm_lab.data.files.origins import Origin
 from lstm_lab.data.files.reading import Reading
 from lstm_lab.data.keys import KEY_COLUMN, text_keys, without_twins
 from lstm_lab.data.splits import fold_numbers, holdout_by_key, linked_keys, random_generator
 from lstm_lab.errors import DataError, SettingError
+from lstm_lab.support.label_sets import as_tuples, class_order, flat, holds_sets
 
 SPLITS = ("train", "validation", "test")
 PUBLISHED_SUFFIX = " (published split)"
@@ -74,14 +74,19 @@ class Corpus:
         return {split: getattr(self, split) for split in SPLITS}
 
     @property
+    def several_labels(self) -> bool:
+        """If so, each `label` is a tuple."""
+        return holds_sets(self.train["label"])
+
+    @property
     def classes(self) -> list[Any]:
-        labels = {label for frame in self.splits.values() for label in frame["label"].unique().tolist()}
+        labels = {label for frame in self.splits.values() for label in flat(frame["label"]).unique().tolist()}
         return sorted(labels, key=class_order)
 
     @property
     def not_evaluated(self) -> list[Any]:
         """The classes without a test row, as those too small to split."""
-        tested = set(self.test["label"].unique().tolist())
+        tested = set(flat(self.test["label"]).unique().tolist())
         return [label for label in self.classes if label not in tested]
 
     @property
@@ -126,9 +131,11 @@ class Corpus:
 
     def summary(self) -> pd.DataFrame:
         """Rows in each split, by class and in all."""
-        counts = [frame["label"].value_counts().to_dict() for frame in self.splits.values()]
+        counts = [
+            (flat(frame["label"]).value_counts().to_dict(), len(frame)) for frame in self.splits.values()
+        ]
         return pd.DataFrame(
-            [[*(count.get(label, 0) for label in self.classes), sum(count.values())] for count in counts],
+            [[*(count.get(label, 0) for label in self.classes), rows] for count, rows in counts],
             index=pd.Index(SPLITS, name=self.name),
             columns=[*self.label_names, "total"],
         )
@@ -189,6 +196,8 @@ class Corpus:
                 f"A subset's {split} size must be None or a whole number, at least {n_classes}, not {size!r}."
             )
         shuffled = random_generator(seed).permutation(len(frame))
+        if self.several_labels:  # rows cannot be divided evenly among labels that they share
+            return frame.iloc[np.sort(shuffled[:size])]
         by_class = frame["label"].iloc[shuffled].to_frame().groupby("label", sort=False).indices
         members = [shuffled[by_class.get(label, [])] for label in self.classes]
         most = n_classes * min(map(len, members))
@@ -221,4 +230,6 @@ def _checked(frame: pd.DataFrame, subject: str, grouped: bool) -> pd.DataFrame:
         raise DataError(f"{subject} has {incomplete:,} rows without a text or a label. Drop or fill them.")
     if len(frame) and not pd.api.types.is_string_dtype(frame["text"]):
         raise DataError(f"{subject} has texts that are not strings. Convert them with .astype(str).")
+    if holds_sets(frame["label"]):
+        frame = frame.assign(label=as_tuples(frame["label"]))
     return frame.astype({"text": "str"}).assign(**groups)

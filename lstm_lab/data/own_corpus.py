@@ -1,5 +1,6 @@
 """From a user's files to a corpus."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
@@ -16,6 +17,7 @@ from lstm_lab.data.files.values import NUMBER, counted, listing
 from lstm_lab.data.keys import KEY_COLUMN
 from lstm_lab.data.splits import TEST_SHARE, VALIDATION_SHARE, holdout_by_key, linked_keys
 from lstm_lab.errors import DataError, SettingError
+from lstm_lab.support.label_sets import holds_sets
 from lstm_lab.support.messages import announce
 
 Held: TypeAlias = float | Source | None  # a share of the rows, a source of its own, or the default
@@ -24,9 +26,13 @@ _LARGER_SHARES = (1 / 3, 1 / 2)  # for when no group is small enough for the def
 
 
 def load_files(
-    source: Source, sheet: Sheet, request: Request, validation: Held, test: Held, seed: int
+    files: Sequence[Source], sheet: Sheet, request: Request, validation: Held, test: Held, seed: int
 ) -> Corpus:
-    sources = split_sources(source, sheet)
+    source, (sources, *others) = files[0], (split_sources(each, sheet) for each in files)
+    if others and any(len(each) > 1 for each in (sources, *others)):
+        raise DataError(
+            "A folder of splits cannot be joined with other files. Name its files, with --test for one."
+        )
     asked = {"test": test, "validation": validation}
     for split, held in asked.items():
         if isinstance(held, Real):
@@ -35,16 +41,21 @@ def load_files(
             raise SettingError(f"--{split} takes a file, or a share below 1 such as 0.2; {held} is neither.")
         elif held is not None:
             *_, sources[split] = split_sources(held).values()
-    parts, notes = read_splits(sources, request, [split for split, held in asked.items() if held is None])
+    optional = [split for split, held in asked.items() if held is None]
+    parts, notes = read_splits(sources, request, optional, [each["train"] for each in others])
     path = path_of(source)
-    name = path.absolute().name if path else "your data"
+    name = (path.absolute().name if path else "your data") + f" and {len(others)} more" * bool(others)
     whole = combined(str(path or name), parts, notes)
     reading = whole.reading
     announce(*reading.announcements())
 
     frames = {split: part.frame.assign(**{KEY_COLUMN: part.keys}) for split, part in parts.items()}
     notes = []
-    if "validation" in parts and (unseen := parts["validation"].reading.unseen):
+    if (
+        not holds_sets(whole.frame["label"])
+        and "validation" in parts
+        and (unseen := parts["validation"].reading.unseen)
+    ):
         known = ~frames["validation"]["label"].isin(list(unseen))
         frames["validation"] = frames["validation"][known].astype({"label": frames["train"]["label"].dtype})
         notes.append(
@@ -87,6 +98,6 @@ def _split_notes(corpus: Corpus) -> list[str]:
     if corpus.twins_removed:
         shared = "a text or a group" if corpus.grouped else "a text"
         notes.append(f"Left out {counted(corpus.twins_removed, 'row')} sharing {shared} with held-out rows.")
-    if corpus.not_evaluated:
+    if corpus.not_evaluated and test:
         notes.append(f"Trained on but not evaluated, for want of test rows: {listing(corpus.not_evaluated)}.")
     return notes

@@ -10,6 +10,7 @@ import pandas as pd
 
 from lstm_lab.data.keys import text_keys
 from lstm_lab.errors import DataError, SettingError
+from lstm_lab.support.label_sets import flat, holds_sets
 
 TEST_SHARE = 0.2  # of all rows
 VALIDATION_SHARE = 0.12  # of the rest
@@ -100,6 +101,14 @@ def _scrambled(keys: np.ndarray, salt: str) -> np.ndarray:
 
 
 def _class_codes(labels: Any) -> np.ndarray:
+    """Of several labels, a row goes by its rarest."""
+    if holds_sets(labels):
+        counts = flat(pd.Series(labels)).value_counts().to_dict()
+        ranks = {
+            label: rank
+            for rank, label in enumerate(sorted(counts, key=lambda each: (counts[each], str(each))))
+        }
+        labels = [min(map(ranks.__getitem__, cell), default=len(ranks)) for cell in labels]
     return pd.factorize(pd.Series(labels), sort=True, use_na_sentinel=False)[0]
 
 

@@ -35,12 +35,20 @@ def descend(
     table = aligned((terms + 1, padded(outputs)))
     table.fill(0.0)
     table[-1, outputs:] = _ABSENT
+    if not exclusive:
+        table[-1, :outputs] = starting_bias(wanted)
     plain = (
         _Rows(each.indptr.astype(np.int64), each.indices.astype(np.int32), each.data.astype(np.float32))
         for each in (features, wanted)
     )
     _descend(order, *plain, weights.astype(np.float32), exclusive, penalty, table, table[:1].copy())
     return table[:, :outputs]
+
+
+def starting_bias(wanted: Any) -> np.ndarray:
+    """Each label's log-odds. From zero, the first steps would go on learning that most are rare."""
+    holders = wanted.sum(axis=0)
+    return np.log((holders + 0.5) / (wanted.shape[0] - holders + 0.5))
 
 
 @inline

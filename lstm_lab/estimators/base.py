@@ -10,12 +10,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from lstm_lab.encoders.readers import StateReader
 from lstm_lab.errors import SettingError
+from lstm_lab.estimators.arguments import numbers_of
 from lstm_lab.estimators.predictor import Predictor
 from lstm_lab.model.kinds import Model
 
 
 class TextModel(Predictor, ClassifierMixin, BaseEstimator):
     random_state: int | np.random.RandomState | None
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. With several labels, an answer is right only if all are."""
+        if not (targets := self._model.targets).several:
+            return super().score(X, y, sample_weight)
+        decided = targets.decide(self.predict_proba(X))
+        return float(
+            np.average((decided == numbers_of(targets, y, len(decided))).all(axis=1), weights=sample_weight)
+        )
 
     def reads_unlabelled(self) -> bool:
         """Whether these settings have a use for unlabelled texts."""
@@ -54,6 +64,7 @@ class TextModel(Predictor, ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.classifier_tags.multi_label = True
         return tags
 
 

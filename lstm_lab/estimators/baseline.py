@@ -10,9 +10,8 @@ from lstm_lab.data.marks import marks_of
 from lstm_lab.errors import StorageError
 from lstm_lab.estimators.arguments import split_examples
 from lstm_lab.estimators.base import TextModel, from_record, to_record
-from lstm_lab.evaluation.calibration import fit_calibration, rows_to_fit
+from lstm_lab.evaluation.calibration import fit_calibration, rows_to_fit, with_thresholds
 from lstm_lab.model.kinds import BaselineModel, Model
-from lstm_lab.model.targets import Targets
 from lstm_lab.support import checks
 from lstm_lab.training.class_balance import class_balance
 from lstm_lab.training.groups import RowUse
@@ -43,10 +42,9 @@ class BaselineClassifier(TextModel):
         """Train on the texts X, and calibrate on `validation_data` (texts, labels) or a held-out share."""
         use, seed = self.check_settings(), self._seed()
         share = use.validation_fraction if use.calibrate else 0
-        classes, train, held = split_examples(X, y, sample_weight, validation_data, share, seed)
-        targets = Targets.of(classes)
+        targets, train, held = split_examples(X, y, sample_weight, validation_data, share, seed)
         balance = class_balance(use, targets, train, held)
-        weights = balance.weights[train.classes] * train.weights
+        weights = targets.row_weights(train.classes, balance.weights) * train.weights
         pipeline = tfidf_baseline().set_params(classifier__random_state=seed)
         terms, linear = pipeline.fit(train.texts, train.classes, classifier__sample_weight=weights)
         record = {
@@ -57,8 +55,15 @@ class BaselineClassifier(TextModel):
         model = BaselineModel(targets, 1.0, record, tuple(terms.get_feature_names_out()), table)
         if use.calibrate and (held := held.take(rows_to_fit(len(held.texts), len(targets)))).texts:
             probabilities = model.probabilities(held.texts)
-            temperature, offsets = fit_calibration(probabilities, held.classes, held.weights, balance.sizes)
+            temperature, offsets = fit_calibration(
+                targets, probabilities, held.classes, held.weights, balance.sizes
+            )
             model = replace(model, temperature=temperature, table=table.shifted(targets.to_output(offsets)))
+        if targets.several:
+            model = replace(
+                model,
+                targets=with_thresholds(targets, model.probabilities(held.texts), held.classes, held.weights),
+            )
         return self._adopt(model)
 
     @classmethod

@@ -177,13 +177,14 @@ class TextClassifier(TextModel):
     ) -> Self:
         """Train on the texts X. `validation_data` (texts, labels), or a held-out share, chooses the epoch.
 
+        For several labels a text, `y` holds lists or sets, or is a matrix of ones and zeros.
         `unlabelled` texts of the same kind serve the vocabulary, `vectors` and `self_training`.
         With `checkpoint_dir`, the same call after an interruption continues from the last finished epoch.
         `title` labels the progress bar.
         """
         draft, seed = Recipe.sized(vars(self)), self._seed()  # refuses bad settings before the texts are read
         share = draft.row_use.validation_fraction
-        classes, train, held = split_examples(X, y, sample_weight, validation_data, share, seed)
+        targets, train, held = split_examples(X, y, sample_weight, validation_data, share, seed)
         unlabelled = _unlabelled_texts(unlabelled)
         unlabelled = without_twins(unlabelled, held.texts) if self.reads_unlabelled() else []
         if draft.build and (ignored := self._changed_layers(draft)):
@@ -197,7 +198,7 @@ class TextClassifier(TextModel):
             (title or "Training") if self.verbose else None,
             None if checkpoint_dir is None else Path(checkpoint_dir),
         )
-        job = Job(classes, train, held, validation_data is None, unlabelled, seed, title, folder)
+        job = Job(targets, train, held, validation_data is None, unlabelled, seed, title, folder)
         model, recipe, network = fit_model(vars(self), TextClassifier().get_params(), job)
         settings = to_record(recipe.plain() | {"random_state": seed, "verbose": bool(self.verbose)})
         source = {"marks": marks_of(train.texts + (held.texts if validation_data is None else []))}
@@ -216,7 +217,7 @@ class TextClassifier(TextModel):
         if isinstance(model := vars(self).get("model_"), NetworkModel):
             architecture = replace(model.network.architecture, output=model.targets.activation)
             remark = "The layers of a build function, less their dropout and initialisers."
-            return keras_code(architecture, remark * model.record["settings"]["build"])
+            return keras_code(architecture, remark * model.record["settings"]["build"], model.targets.several)
         if self.build:
             return source_of(None if self.build is _unsaved_builder else self.build)
         recipe = Recipe.sized(vars(self))

@@ -10,7 +10,6 @@ from lstm_lab.encoders.fetching import open_encoder
 from lstm_lab.encoders.readers import StateReader
 from lstm_lab.estimators.arguments import split_examples
 from lstm_lab.estimators.predictor import Folder
-from lstm_lab.model.targets import Targets
 from lstm_lab.training.linear import fit_mean_state
 from lstm_lab.training.recipe import ENCODER
 
@@ -22,20 +21,21 @@ class EncoderBaseline(ClassifierMixin, BaseEstimator):
     encoder: Folder = ENCODER
 
     def fit(self, X: Any, y: Any, title: str | None = None) -> Self:
-        self.classes_, train, _ = split_examples(X, y, None, None, 0, 0)
+        self.targets_, train, _ = split_examples(X, y, None, None, 0, 0)
+        self.classes_ = self.targets_.classes
         self.reader_ = StateReader(open_encoder(str(self.encoder)), max_length=600, keep="both").fit(
             train.texts
         )
         means = self.reader_.keep(train.texts, title).means()
-        self.linear_ = fit_mean_state(means, train.classes, train.weights, Targets.of(self.classes_))
+        self.linear_ = fit_mean_state(means, train.classes, train.weights, self.targets_)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        targets, logits = Targets.of(self.classes_), self.linear_.logits(self.reader_.encode(X).means())
+        targets, logits = self.targets_, self.linear_.logits(self.reader_.encode(X).means())
         return targets.probabilities(targets.logits_by_class(logits))
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[Targets.of(self.classes_).decide(self.predict_proba(X))]
+        return self.targets_.as_given(self.targets_.labels(self.targets_.decide(self.predict_proba(X))))
 
     def expect(self, texts: list[str], title: str) -> None:
         self.reader_.keep(texts, title)

@@ -12,9 +12,10 @@ import numpy as np
 
 from lstm_lab import runtime
 from lstm_lab.errors import DataError, LabError, SettingError
-from lstm_lab.evaluation.answers import Answers
+from lstm_lab.evaluation.answers import Answers, as_answers
 from lstm_lab.evaluation.blends import Blend
 from lstm_lab.evaluation.effects import MOST_ENCODED_WORDS, MOST_WORDS, Explanation, word_effects
+from lstm_lab.evaluation.handover import Handover
 from lstm_lab.model.folder import read_model, write_model
 from lstm_lab.model.kinds import BaselineModel, Model, NetworkModel, OwnModel, Partners
 from lstm_lab.model.ngram_table import NGramTable
@@ -92,23 +93,46 @@ class Predictor:
             )
         return self._stock.predict(model.tokenizer.encode(texts))
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self._labels(self.predict_proba(X))
+    def predict(self, X: Any) -> Any:
+        """A label for each text. Several labels come in the form that `fit` got them in."""
+        return self._model.targets.as_given(self._labels(self.predict_proba(X)))
+
+    @property
+    def several_labels_(self) -> bool:
+        return self._model.targets.several
+
+    @property
+    def thresholds_(self) -> np.ndarray | None:
+        """With several labels, the probability from which each of `classes_` is given."""
+        return getattr(self._model.targets, "thresholds", None)
+
+    @property
+    def handover_(self) -> Handover | None:
+        """What `train(target_accuracy=…)` found."""
+        return Handover(**saved) if (saved := self._model.record.get("handover")) else None
+
+    def knows(self, texts: list[str]) -> np.ndarray:
+        """Whether each text has a token that the model learnt. Without one, its answer is a guess."""
+        return self._model.knows(texts)
 
     def answer(self, texts: list[str]) -> Answers:
         """Labels, confidence and probabilities from one pass."""
         model, blended, alone = self._model, None, None
         if texts and isinstance(model, NetworkModel) and model.shortcut and _stands_apart(model.shortcut):
             blended, logits = model.with_own_logits(texts)
-            alone = self._labels(model.targets.logits_by_class(logits))
+            alone = self._labels(
+                model.targets.probabilities(model.targets.logits_by_class(logits / model.temperature))
+            )
         # A subclass may score or decide in its own way.
         usual = (
             type(self).predict is Predictor.predict and type(self).predict_proba is Predictor.predict_proba
         )
         if blended is None or not usual or self._prefers_keras():
             blended = self.predict_proba(texts)
-        labels = self._labels(blended) if usual else np.asarray(self.predict(texts))
-        return Answers(labels, model.targets.confidence(blended), blended, self.classes_, alone=alone)
+        labels = self._labels(blended) if usual else as_answers(self.predict(texts), self.classes_)
+        confidence = model.targets.confidence(blended)
+        doubted = rule.applied(confidence, self.knows(texts)) if (rule := self.handover_) else None
+        return Answers(labels, confidence, blended, self.classes_, alone=alone, needs_person=doubted)
 
     def explain(self, text: str, label: Any = None) -> Explanation:
         """Each word's effect on the prediction for one text, or on the probability of another `label`.
@@ -159,7 +183,7 @@ class Predictor:
         return self.model_
 
     def _labels(self, probabilities: np.ndarray) -> np.ndarray:
-        return self.classes_[self._model.targets.decide(probabilities)]
+        return self._model.targets.labels(self._model.targets.decide(probabilities))
 
     def _prefers_keras(self) -> bool:
         """A GPU is used where Keras is already running: finding one takes longer than most predictions."""

@@ -10,6 +10,7 @@ import pandas as pd
 
 from lstm_lab.evaluation.answers import Answer
 from lstm_lab.evaluation.heat_table import BLUE, ORANGE
+from lstm_lab.support.label_sets import holds_sets, indicator
 from lstm_lab.text.terms import WORD
 
 # Each word costs one prediction of the whole passage, so the passage has a limit.
@@ -82,10 +83,14 @@ def word_effects(
     without = [f"{text[passage.start : start]} {text[end : passage.stop]}" for start, end in spans]
     answers = answer([text, text[passage], *without])
     probabilities, labels = np.asarray(answers.scores), answers.classes.tolist()
-    column = labels.index(answers.labels[:1].tolist()[0] if label is None else label)
+    if several := holds_sets(answers.labels):  # by default the likeliest of those that were given, or of all
+        column = int(np.argmax(probabilities[0] + indicator(answers.labels[:1], labels)[0]))
+    else:
+        column = labels.index(answers.labels[:1].tolist()[0])
+    column = column if label is None else labels.index(label)
     # Log-odds still move where a probability is already close to 1.
     own, others = probabilities[:, column], np.delete(probabilities, column, axis=1).sum(axis=1)
-    odds = np.log(np.maximum(own, 1e-12) / np.maximum(others, 1e-12))
+    odds = np.log(np.maximum(own, 1e-12) / np.maximum(1 - own if several else others, 1e-12))
     words = pd.DataFrame([(text[a:b], a, b) for a, b in spans], columns=["word", "start", "end"])
     words["effect"] = odds[1] - odds[2:]
     return Explanation(text, labels[column], float(own[0]), words, passage, names[column])

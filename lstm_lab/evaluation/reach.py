@@ -54,7 +54,8 @@ def token_gradients(model: NetworkModel, rows: Sequences) -> np.ndarray:
     tape = Tape(network.stack, Batch.of_floats(vectors[ids], lengths), Noise(), Memory())
     values = network.head(tape.pooled)
     probabilities = targets.probabilities(targets.logits_by_class(values[-1]))
-    slope = targets.to_output(targets.encode(probabilities.argmin(axis=1)) - probabilities)
+    least = np.arange(len(targets)) == probabilities.argmin(axis=1)[:, None]
+    slope = least * (1 - probabilities) if targets.several else targets.to_output(least - probabilities)
     return tape.backward(network.head.backward(values, slope)[0])[0]
 
 

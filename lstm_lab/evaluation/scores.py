@@ -3,17 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lstm_lab.data.files.origins import Origin, with_origins
-from lstm_lab.evaluation.answers import answer_table
+from lstm_lab.evaluation.answers import Answers, answer_table, outcomes
 from lstm_lab.evaluation.blends import Blend
-from lstm_lab.evaluation.metrics import accuracy_interval, class_report, most_confused
+from lstm_lab.evaluation.metrics import (
+    accuracy_interval,
+    class_report,
+    most_confused,
+    row_credits,
+    set_intervals,
+)
+from lstm_lab.support.label_sets import flat, tuples_of
 
 THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+TOP, _MANY_FOR_TOP = 3, 6
 FEW_CLASSES = 20  # of more, tables and figures show the weakest
 
 
@@ -31,25 +39,53 @@ class Scores:
     trained_rows: int = 0  # how many of the rows the model had learnt from
     blend: Blend | None = None
     accuracy_alone: float | None = None  # of a blend's network
+    top_accuracy: float | None = None  # of many classes, how often the label is among the likeliest three
+    needs_person: np.ndarray | None = None
 
     @classmethod
-    def of(cls, model: Any, rows: pd.DataFrame) -> Self:
+    def of(cls, model: Any, rows: pd.DataFrame) -> "Scores":
         """Score the columns `text` and `label`. A label that the model does not know counts as an error."""
-        known = model.classes_.tolist()
-        unseen = sorted(set(rows["label"].unique().tolist()) - set(known), key=str)
-        table = answer_table(model.answer, rows, known + unseen, with_scores=False)
-        alone = float((table["alone"] == table["label"]).mean()) if "alone" in table else None
+        known, likeliest, doubted = model.classes_.tolist(), list[Any](), list[Any]()
+        unseen = sorted(set(flat(rows["label"]).unique().tolist()) - set(known), key=str)
+
+        def answer(texts: list[str]) -> Answers:
+            answers = model.answer(texts)
+            likeliest.append(best_classes(answers.scores, TOP) if len(known) >= _MANY_FOR_TOP else None)
+            doubted.append(answers.needs_person)
+            return answers
+
+        table = answer_table(answer, rows, known + unseen, with_scores=False)
         scores = cls.from_table(table, rows["text"], known + unseen, unseen)
-        return replace(scores, blend=getattr(model, "blend_", None), accuracy_alone=alone)
+        found: dict[str, Any] = {"blend": getattr(model, "blend_", None)}
+        if "alone" in table:
+            found["accuracy_alone"] = float((table["alone"] == table["label"]).mean())
+        if likeliest and likeliest[0] is not None and not scores.several:
+            found["top_accuracy"] = float(
+                (np.concatenate(likeliest) == scores.truth[:, None]).any(axis=1).mean()
+            )
+        if doubted and doubted[0] is not None:
+            found["needs_person"] = np.concatenate(doubted)
+        return replace(scores, **found)
 
     @classmethod
-    def from_table(cls, table: pd.DataFrame, texts: pd.Series, classes: list[Any], unseen: list[Any]) -> Self:
+    def from_table(
+        cls, table: pd.DataFrame, texts: pd.Series, classes: list[Any], unseen: list[Any]
+    ) -> "Scores":
         """From an `answer_table` of a model that gives probabilities."""
-        confidence = (
-            table["confidence"] if "confidence" in table else table.filter(like="probability_").max(axis=1)
+        by_class, (truth, predicted) = table.filter(like="probability_"), outcomes(table, len(classes))
+        confidence = table["confidence"] if "confidence" in table else by_class.max(axis=1)
+        scores = cls(classes, unseen, texts.reset_index(drop=True), truth, predicted, confidence.to_numpy())
+        if by_class.shape[1] < _MANY_FOR_TOP or scores.several:
+            return scores
+        return replace(
+            scores,
+            top_accuracy=float((best_classes(by_class.to_numpy(), TOP) == truth[:, None]).any(axis=1).mean()),
         )
-        columns = (column.to_numpy() for column in (table["label"], table["prediction"], confidence))
-        return cls(classes, unseen, texts.reset_index(drop=True), *columns)
+
+    @property
+    def several(self) -> bool:
+        """Whether a text may have several labels. `truth` and `predicted` then have a column for each."""
+        return self.truth.ndim == 2
 
     @property
     def rows(self) -> int:
@@ -61,7 +97,8 @@ class Scores:
 
     @property
     def correct(self) -> np.ndarray:
-        return self.truth == self.predicted
+        """With several labels, whether all are right."""
+        return (self.truth == self.predicted).reshape(self.rows, -1).all(axis=1)
 
     @property
     def accuracy(self) -> float:
@@ -79,9 +116,59 @@ class Scores:
         return float(self._report["f1"].iloc[-2])
 
     @property
+    def micro_f1(self) -> float:
+        """F1 over all labels at once. With one label a text, that is the accuracy."""
+        return float(row_credits(self.truth, self.predicted).mean())
+
+    @cached_property
+    def f1_intervals(self) -> dict[str, list[float]]:
+        """With several labels, the 95% intervals of `micro_f1` and `macro_f1`."""
+        bounds = set_intervals(self.truth, self.predicted, self.rows).tolist() if self.several else []
+        return dict(zip(["micro_f1", "macro_f1"], bounds, strict=False))
+
+    @property
+    def kept(self) -> dict[str, Any] | None:
+        """Of a model with a target accuracy: the share of rows that need no person, and their accuracy."""
+        if self.needs_person is None:
+            return None
+        right = self.correct[~self.needs_person]
+        accuracy = float(right.mean()) if len(right) else None
+        interval = None if accuracy is None else [*map(float, accuracy_interval(accuracy, len(right)))]
+        return {
+            "rows": len(right),
+            "share": len(right) / self.rows,
+            "accuracy": accuracy,
+            "interval": interval,
+        }
+
+    def remarks(self) -> list[str]:
+        """On the scores that only some models have."""
+        lines = []
+        if self.several:
+            lines.append(
+                "Micro-F1 {:.3f} ({:.3f} to {:.3f}) and macro-F1 {:.3f} ({:.3f} to {:.3f}), ".format(
+                    self.micro_f1,
+                    *self.f1_intervals["micro_f1"],
+                    self.macro_f1,
+                    *self.f1_intervals["macro_f1"],
+                )
+                + "with 95% intervals. Accuracy counts an answer only if all of its labels are right."
+            )
+        if self.top_accuracy is not None:
+            lines.append(
+                f"Top-{TOP} accuracy {self.top_accuracy:.1%} (the label is among the likeliest {TOP})."
+            )
+        if (kept := self.kept) and kept["rows"]:
+            lines.append(
+                f"It answers {kept['share']:.1%} of the rows without a person, and {kept['accuracy']:.1%} of "
+                "those " + "are right (95% interval {:.1%} to {:.1%}).".format(*kept["interval"])
+            )
+        return lines + ["It marks every row for a person."] * bool(kept and not kept["rows"])
+
+    @property
     def majority_rate(self) -> float:
         """The accuracy of always answering these rows' commonest class."""
-        return float(np.bincount(self.truth).max() / self.rows)
+        return float(pd.Series(self._labels(self.truth)).value_counts().max() / self.rows)
 
     @property
     def calibration_error(self) -> float:
@@ -112,22 +199,28 @@ class Scores:
         columns = ["rows", "share kept", "accuracy"]
         return pd.DataFrame.from_dict(table, "index", columns=columns).rename_axis("confidence at least")
 
-    def errors(self, count: int = 10) -> pd.DataFrame:
-        """The surest wrong answers, each text once, by line number and with the row's own columns."""
+    def errors(self, count: int | None = 10) -> pd.DataFrame:
+        """The surest wrong answers, each text once, by line number and with the row's own columns.
+
+        None gives every wrong row, repeats too.
+        """
         wrong = np.flatnonzero(~self.correct)
         wrong = wrong[np.argsort(-self.confidence[wrong], kind="stable")]
-        wrong = self.texts[wrong].drop_duplicates().index[:count]
-        labels = np.array(self.classes, dtype=object)
-        columns = {"label": labels[self.truth[wrong]], "prediction": labels[self.predicted[wrong]]}
+        wrong = wrong if count is None else self.texts[wrong].drop_duplicates().index[:count]
+        columns = {
+            "label": self._labels(self.truth[wrong]),
+            "prediction": self._labels(self.predicted[wrong]),
+        }
         table = self.texts[wrong].to_frame("text").assign(**columns, confidence=self.confidence[wrong])
         return with_origins(table, self.origins)
 
     def most_confused(self, count: int = 10) -> pd.DataFrame:
-        """The commonest mistakes: a `label`, the `prediction` that it got, and in how many `rows`."""
-        pairs, labels = (
-            most_confused(self.truth, self.predicted).head(count),
-            np.array(self.classes, dtype=object),
-        )
+        """The commonest mistakes: a `label`, the `prediction` that it got, and in how many `rows`.
+
+        With several labels, none is given in place of another.
+        """
+        single = [each[:0, 0].astype(int) if self.several else each for each in (self.truth, self.predicted)]
+        pairs, labels = most_confused(*single).head(count), np.array(self.classes, dtype=object)
         return pairs.assign(label=labels[pairs["label"]], prediction=labels[pairs["prediction"]])
 
     def as_json(self) -> dict[str, Any]:
@@ -137,6 +230,10 @@ class Scores:
             "accuracy": self.accuracy,
             "accuracy_interval": list(self.interval),
             "macro_f1": self.macro_f1,
+            "micro_f1": self.micro_f1,
+            **{f"{name}_interval": bounds for name, bounds in self.f1_intervals.items()},
+            f"top_{TOP}_accuracy": self.top_accuracy,
+            "kept": self.kept,
             "majority_rate": self.majority_rate,
             "calibration_error": self.calibration_error,
             "unseen_labels": [str(label) for label in self.unseen],
@@ -157,6 +254,7 @@ class Scores:
         lines = [
             "Accuracy {:.1%} (95% interval {:.1%} to {:.1%}) ".format(self.accuracy, *self.interval)
             + f"on {self.rows:,} rows. Macro-F1 {self.macro_f1:.3f}.",
+            *self.remarks(),
             *([self.blend.describe("The model", self.accuracy_alone)] if self.blend else []),
             f"Always answering the commonest class scores {self.majority_rate:.1%}.\n",
             shown.rename(index=printable).to_string(float_format="{:.3f}".format, na_rep="-"),
@@ -168,9 +266,21 @@ class Scores:
             lines.append(f"Most often mistaken: {'; '.join(mistakes)}.")
         return "\n".join(lines)
 
+    def _labels(self, numbers: np.ndarray) -> np.ndarray:
+        return (
+            tuples_of(numbers, self.classes)
+            if self.several
+            else np.array(self.classes, dtype=object)[numbers]
+        )
+
     @cached_property
     def _report(self) -> pd.DataFrame:
         return class_report(self.truth, self.predicted, [str(label) for label in self.classes])
+
+
+def best_classes(scores: np.ndarray, count: int) -> np.ndarray:
+    """[rows, count] the columns with the highest scores, highest first."""
+    return np.argsort(-scores, axis=1, kind="stable")[:, :count]
 
 
 def printable(label: Any, most: int = 40) -> str:

@@ -89,7 +89,7 @@ def trace(model: NetworkModel, text: str, layer: int, backward: bool, names: lis
     probabilities = model.targets.probabilities(by_class(network.logits(_parts_read(rows, backward))))
     whole = by_class(network.logits(rows))
     label = int(whole.argmax())
-    effects = _log_odds(whole, label) - _log_odds(
+    effects = model.targets.log_odds(whole, label) - model.targets.log_odds(
         by_class(_without_each_unit(network, rows, layer, way)), label
     )
     ranked = pd.Series(effects, name="effect").rename_axis("unit").sort_values(key=abs, ascending=False)
@@ -126,7 +126,3 @@ def _without_each_unit(network: Network, rows: Sequences, layer: int, way: int) 
     readers = [kernel for kernel, *_ in architecture.recurrent_names[layer + 1]]
     cuts = ({name: network.weights[name] * each[:, None] for name in readers} for each in shown)
     return np.vstack([Network(architecture, {**network.weights, **cut}).logits(rows) for cut in cuts])
-
-
-def _log_odds(logits: np.ndarray, label: int) -> np.ndarray:
-    return logits[:, label] - np.logaddexp.reduce(np.delete(logits, label, axis=1), axis=1)

@@ -26,6 +26,7 @@ class Verdict:
     failed: tuple[str, ...] = ()
     remark: str = ""
     is_partial: bool = False  # other models were trained, but left out
+    measure: str = "accuracy"
 
     @property
     def beaten(self) -> list[str]:
@@ -55,7 +56,7 @@ class Verdict:
         return f'<p class="tex2jax_ignore mathjax_ignore">{escape(repr(self))}</p>'
 
     def _finding(self) -> str:
-        score = f"{self.accuracy:.2%} validation accuracy on {self.dataset}"
+        score = f"{self.accuracy:.2%} validation {self.measure} on {self.dataset}"
         if self.comparisons.empty:
             return f'"{self.leader}" has {score}, and no rival to be compared with.'
         rival = (self.tied or self.beaten)[0]
@@ -103,7 +104,8 @@ def judge(
 ) -> Verdict:
     """Test the most accurate model against each of the others.
 
-    `correct[name][seed, row]` is whether that run was right; models have equally many seeds, or one.
+    `correct[name][seed, row]` is whether that run was right, or the row's credit. Models have equally many
+    seeds, or one.
     `texts[row]` is a number that equal texts share, and `folds[row]` the fold that scored the row.
     """
     if not 0 < level < 1:

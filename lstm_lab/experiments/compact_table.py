@@ -22,6 +22,7 @@ def compact_html(table: pd.DataFrame) -> str:
         "test": spelt("test_accuracy", "{:.1%}") + points("test_sd"),
         "95% interval": spelt("test_low", "{:.1%}") + spelt("test_high", " to {:.1%}"),
         "test F1": spelt("test_f1", "{:.3f}"),
+        "test micro-F1": spelt("test_micro_f1", "{:.3f}"),
         "seconds": spelt("seconds", "{:.1f}"),
         "note": table["status"].str.removeprefix("ok").str.removeprefix(": "),
     }

@@ -6,7 +6,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from lstm_lab.evaluation.answers import Answers
+from lstm_lab.evaluation.answers import Answers, as_answers
+from lstm_lab.model.targets import LabelSets
 
 
 @runtime_checkable
@@ -24,13 +25,15 @@ class Contestant(Protocol):
     def save(self, folder: Path, *, with_encoder: bool) -> None: ...
 
 
-def as_contestant(estimator: Any) -> Contestant:
-    return estimator if isinstance(estimator, Contestant) else _AnyClassifier(estimator)
+def as_contestant(estimator: Any, columns: list[Any] | None = None) -> Contestant:
+    """`columns` are the labels of the indicator matrix that another library's estimator learnt from."""
+    return estimator if isinstance(estimator, Contestant) else _AnyClassifier(estimator, columns)
 
 
 @dataclass(frozen=True)
 class _AnyClassifier:
     estimator: Any
+    columns: list[Any] | None
 
     def reads_unlabelled(self) -> bool:
         return False
@@ -38,7 +41,15 @@ class _AnyClassifier:
     def answer(self, texts: list[str]) -> Answers:
         """`predict` is asked too: it may go by more than the highest score, as with a tuned threshold."""
         model = self.estimator
-        labels, classes = np.asarray(model.predict(texts)), np.asarray(getattr(model, "classes_", ()))
+        classes = (
+            np.array(self.columns, object) if self.columns else np.asarray(getattr(model, "classes_", ()))
+        )
+        labels = as_answers(model.predict(texts), classes)
+        if self.columns:
+            given = model.predict_proba(texts) if hasattr(model, "predict_proba") else None
+            if getattr(given, "ndim", 0) != 2:  # some give a table for each label
+                return Answers(labels, None, None, classes)
+            return Answers(labels, LabelSets.over(classes).confidence(given), given, classes)
         if hasattr(model, "predict_proba"):
             probabilities = np.asarray(model.predict_proba(texts), dtype=float)
             return Answers(labels, probabilities.max(axis=1), probabilities, classes)

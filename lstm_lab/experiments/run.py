@@ -13,6 +13,7 @@ import pandas as pd
 from lstm_lab.data.corpus import SPLITS
 from lstm_lab.errors import LabError
 from lstm_lab.estimators.opening import load_model
+from lstm_lab.evaluation.answers import outcomes
 from lstm_lab.evaluation.blends import Blend
 from lstm_lab.evaluation.metrics import f1
 from lstm_lab.experiments.trial import HISTORY, MODEL, Outcome
@@ -83,7 +84,11 @@ class Run:
     def accuracy(self, split: str) -> float:
         """Of the model that was kept, scored without dropout."""
         rows = self.predictions.get(split)
-        return np.nan if rows is None else float((rows["label"] == rows["prediction"]).mean())
+        return np.nan if rows is None or rows.empty else float((rows["label"] == rows["prediction"]).mean())
+
+    def outcomes(self, split: str) -> tuple[np.ndarray, np.ndarray]:
+        """The labels and the predictions, as the metrics take them."""
+        return outcomes(self.predictions[split], len(self.record["classes"]))
 
     def summary(self) -> dict[str, Any]:
         """This run's row of `results.csv`."""
@@ -93,9 +98,7 @@ class Run:
             "seed": self.seed,
             "dataset": self.dataset,
             **{f"{split}_accuracy": self.accuracy(split) for split in SPLITS},
-            "test_f1": np.nan
-            if test.empty
-            else f1(test["label"], test["prediction"], len(self.record["classes"])),
+            "test_f1": np.nan if test.empty else f1(*self.outcomes("test"), len(self.record["classes"])),
             "seconds": self.record.get("seconds", np.nan),
             # The median leaves out the first epoch's compiling.
             "seconds_per_epoch": np.nan if self.history is None else self.history["seconds"].median(),

@@ -13,13 +13,20 @@ from lstm_lab.data import Corpus, text_keys
 from lstm_lab.data.corpus import SPLITS
 from lstm_lab.data.files.formulas import guarded
 from lstm_lab.errors import DataError, SettingError
-from lstm_lab.evaluation.answers import SCORE_COLUMNS
+from lstm_lab.evaluation.answers import SCORE_COLUMNS, outcomes
 from lstm_lab.evaluation.blends import Blend
-from lstm_lab.evaluation.metrics import accuracy_interval, class_report, f1_interval
+from lstm_lab.evaluation.metrics import (
+    accuracy_interval,
+    class_report,
+    f1_interval,
+    row_credits,
+    set_intervals,
+)
 from lstm_lab.evaluation.scores import Scores
 from lstm_lab.evaluation.verdict import Verdict, judge
 from lstm_lab.experiments.compact_table import compact_html
 from lstm_lab.experiments.run import Run, TrialsFailed, summaries
+from lstm_lab.support.label_sets import flat, tuples_of
 from lstm_lab.support.storage import atomic_file
 
 
@@ -56,10 +63,10 @@ class Runs:
 
     @property
     def best(self) -> Run:
-        """Of the model with the highest mean validation accuracy, the run with the highest."""
+        """Of the model with the highest mean validation accuracy or micro-F1, the run with the highest."""
 
         def score(*runs: Run) -> float:
-            return round(float(np.mean([run.accuracy("validation") for run in runs])), 12)
+            return round(float(np.mean([_credits(run).mean() for run in runs])), 12)
 
         return max(self.of(max(self.finished(), key=lambda name: score(*self.of(name)))), key=score)
 
@@ -126,15 +133,13 @@ class Runs:
         runs = self.select(*names)
         correct = {}
         for name in runs.finished():
-            rows = pd.concat(
-                run.predictions["validation"] for run in sorted(self.of(name), key=lambda r: r.seed)
-            )
-            right = (rows["label"] == rows["prediction"]).to_numpy()
+            right = np.concatenate([_credits(run) for run in sorted(self.of(name), key=lambda run: run.seed)])
             correct[name] = right.reshape(len(self.of(name)) // len(self.folds), -1)
         folds = np.repeat(range(len(self.folds)), [len(fold.validation) for fold in self.folds])
         failed = tuple(name for name in runs.names if name in runs.failures)
         verdict = judge(correct, text_keys(self.texts("validation")), folds, self.dataset, level, failed)
         verdict = replace(verdict, is_partial=1 < len(runs.names) < len(self.names))
+        verdict = replace(verdict, measure="micro-F1") if self.corpus.several_labels else verdict
         if blend := self._blend(leader := verdict.leader):
             alone = float(np.mean([run.alone(leader).accuracy("validation") for run in self.of(leader)]))
             return replace(verdict, remark=blend.describe(f'"{leader}"', alone))
@@ -144,7 +149,8 @@ class Runs:
         """Each row's text, label, prediction and class probabilities or scores, for one seed (the first)."""
         rows = self.pooled(name, split, seed).drop(columns="alone", errors="ignore")
         labels = pd.Series(self.corpus.classes)
-        rows = rows.assign(**{column: labels[rows[column]].to_numpy() for column in ("label", "prediction")})
+        for column, found in zip(("label", "prediction"), outcomes(rows, len(labels)), strict=True):
+            rows[column] = tuples_of(found, labels) if found.ndim == 2 else labels[found].to_numpy()
         scores = zip(rows.filter(regex=SCORE_COLUMNS), labels, strict=False)
         rows = rows.rename(columns={column: f"{column.split('_')[0]}_{label}" for column, label in scores})
         return pd.concat([self.texts(split), rows], axis=1)
@@ -152,12 +158,12 @@ class Runs:
     def report(self, name: str, split: str = "test", seed: int | None = None) -> pd.DataFrame:
         """Precision, recall and F1 of each class, for one seed (the first)."""
         rows = self.pooled(name, split, seed)
-        report = class_report(rows["label"], rows["prediction"], self.corpus.label_names)
+        report = class_report(*outcomes(rows, len(self.corpus.classes)), self.corpus.label_names)
         return report.round(4).rename_axis(index=name, columns=f"{self.dataset}, {split} rows")
 
     def scores(self, name: str, split: str = "test", seed: int | None = None) -> Scores:
         """Of a model that gives probabilities, for one seed (the first): its errors, coverage and more."""
-        classes, trained = self.corpus.classes, set(self.corpus.train["label"].unique().tolist())
+        classes, trained = self.corpus.classes, set(flat(self.corpus.train["label"]).unique().tolist())
         unseen = [label for label in classes if label not in trained]
         scores = Scores.from_table(self.pooled(name, split, seed), self.texts(split), classes, unseen)
         return replace(scores, origins=self.corpus.origins, blend=self[name].blend)
@@ -195,10 +201,18 @@ class Runs:
         scores = each.select_dtypes("float") * (np.nan if failed else 1)  # the survivors alone would flatter
         mean, spread = scores.mean(), scores.std()
         accuracy_range = f1_range = (np.nan, np.nan)
+        micro: dict[str, Any] = {}
         if not failed and (rows := len(self.texts("test"))):
             test = pd.concat([run.predictions["test"] for run in runs], ignore_index=True)
             accuracy_range = tuple(map(float, accuracy_interval(mean["test_accuracy"], rows)))  # type: ignore[assignment]
-            f1_range = f1_interval(test["label"], test["prediction"], len(self.corpus.classes), rows)
+            truth, predicted = outcomes(test, len(self.corpus.classes))
+            f1_range = f1_interval(truth, predicted, len(self.corpus.classes), rows)
+            if self.corpus.several_labels:
+                figures = (
+                    np.mean([row_credits(*run.outcomes("test")).mean() for run in runs]),
+                    *set_intervals(truth, predicted, rows)[0],
+                )
+                micro = dict(zip(["test_micro_f1", "micro_f1_low", "micro_f1_high"], figures, strict=True))
         count = f" in {failed} of {len(runs)} runs" if len(runs) > 1 else ""
         return {
             "runs": len(runs),
@@ -210,6 +224,7 @@ class Runs:
             **dict(zip(["test_low", "test_high"], accuracy_range, strict=True)),
             "test_f1": mean["test_f1"],
             **dict(zip(["f1_low", "f1_high"], f1_range, strict=True)),
+            **micro,
             "seconds": mean["seconds"],
             "status": f"failed{count}: {self.failures[runs[0].name]}" if failed else "ok",
         }
@@ -237,3 +252,7 @@ class Runs:
 
     def _repr_html_(self) -> str:
         return compact_html(self.table())
+
+
+def _credits(run: Run) -> np.ndarray:
+    return row_credits(*run.outcomes("validation"))

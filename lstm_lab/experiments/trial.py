@@ -28,6 +28,7 @@ from lstm_lab.estimators.predictor import Predictor
 from lstm_lab.evaluation.answers import answer_table
 from lstm_lab.experiments.contestants import Contestant, as_contestant
 from lstm_lab.experiments.identity import code_identity, describe, digest
+from lstm_lab.support.label_sets import indicator
 from lstm_lab.support.messages import announce
 from lstm_lab.text.strings import digest as text_digest
 
@@ -107,8 +108,16 @@ def scored_rows(corpus: Corpus, brief: bool) -> dict[str, pd.DataFrame]:
 
 def fit(trial: Trial, corpus: Corpus, checkpoint_dir: Path | None = None) -> Any:
     model = clone(trial.estimator)
+
+    def examples(rows: pd.DataFrame) -> tuple[list[str], np.ndarray]:
+        """Other libraries take several labels as an indicator matrix."""
+        as_matrix = corpus.several_labels and not isinstance(model, Predictor)
+        return rows["text"].tolist(), indicator(rows["label"], corpus.classes).astype(
+            int
+        ) if as_matrix else rows["label"].to_numpy()
+
     offered: dict[str, Any] = {
-        "validation_data": (corpus.validation["text"].tolist(), corpus.validation["label"].to_numpy()),
+        "validation_data": examples(corpus.validation),
         "checkpoint_dir": checkpoint_dir,
         "title": trial.title,
     }
@@ -117,7 +126,7 @@ def fit(trial: Trial, corpus: Corpus, checkpoint_dir: Path | None = None) -> Any
     taken = {name: value for name, value in offered.items() if has_fit_parameter(model, name)}
     # BLAS sums in another order on more threads, and a worker's result must equal this process's.
     with threadpool_limits(1, "blas"):
-        model.fit(corpus.train["text"].tolist(), corpus.train["label"].to_numpy(), **taken)
+        model.fit(*examples(corpus.train), **taken)
     if corpus.display_names and isinstance(model, Predictor):
         model.source_["class_names"] = {str(label): name for label, name in corpus.display_names.items()}
     return model
@@ -128,7 +137,10 @@ def execute(trial: Trial, corpus: Corpus, work: Path | None, as_files: bool = Tr
     try:
         started = time.perf_counter()
         model = fit(trial, corpus, work)
-        seconds, contestant = time.perf_counter() - started, as_contestant(model)
+        seconds, contestant = (
+            time.perf_counter() - started,
+            as_contestant(model, corpus.classes if corpus.several_labels else None),
+        )
         if hasattr(model, "expect"):
             model.expect([*corpus.validation["text"], *corpus.test["text"]], trial.title)
         tables, training = _answer_tables(contestant, corpus, trial.brief), contestant.training_record()

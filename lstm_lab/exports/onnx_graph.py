@@ -33,7 +33,12 @@ def onnx_model(model: NetworkModel | BaselineModel, units: Sequence[str]) -> byt
             ids = _character_runs(model.tokenizer, ids, unit_ids)
         logits = _blend(model, _kept_tokens(model.tokenizer.settings, ids))
     by_class = model.targets.logits_by_class(logits / model.temperature, graph)
-    return graph.finished(inputs, "probabilities", graph("Softmax", by_class), len(model.targets))
+    return graph.finished(
+        inputs,
+        "probabilities",
+        graph("Sigmoid" if model.targets.several else "Softmax", by_class),
+        len(model.targets),
+    )
 
 
 def _blend(model: NetworkModel, ids: Value) -> Value:

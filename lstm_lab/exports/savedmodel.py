@@ -37,9 +37,10 @@ def write_savedmodel(model: Model, own_network: Any, folder: Path) -> None:
 
     def serve(texts: Any) -> dict[str, Any]:
         probabilities = score(tf.concat([texts, [""]], 0))[:-1]  # one more text, so that no batch is empty
+        decided = targets.decide(probabilities, keras.ops)
         return {
             "probabilities": probabilities,
-            "prediction": tf.gather(labels, targets.decide(probabilities, keras.ops)),
+            "prediction": tf.where(decided, labels, "") if targets.several else tf.gather(labels, decided),
             "confidence": targets.confidence(probabilities, keras.ops),
         }
 
@@ -98,7 +99,8 @@ def _baseline(model: BaselineModel, archive: Any) -> Scorer:
             for factor, column in ((amounts, pulls), (amounts * amounts, squares))
         )
         logits = scaled_to_unit_length(next(sums), next(sums), keras.ops) + table.bias
-        return tf.nn.softmax(model.targets.logits_by_class(logits / model.temperature, keras.ops))
+        activate = tf.sigmoid if model.targets.several else tf.nn.softmax
+        return activate(model.targets.logits_by_class(logits / model.temperature, keras.ops))
 
     return score
 

@@ -21,10 +21,10 @@ class Code(str):
         return f"{fence}python\n{self}{fence}"
 
 
-def keras_code(architecture: Architecture, remark: str = "") -> Code:
+def keras_code(architecture: Architecture, remark: str = "", several: bool = False) -> Code:
     """Defines build(vocab_size, n_classes). Each line's comment is the shape of what it gives."""
     lines = [('ids = keras.Input((None,), dtype="int32")', "[texts, steps]")]
-    lines += _recurrent_part(architecture) + _head(architecture)
+    lines += _recurrent_part(architecture) + _head(architecture, several)
     room = _WIDEST - 8 - max(len(note) for _, note in lines)
     column = max(len(code) for code, note in lines if note and len(code) <= room)
     body = [
@@ -80,7 +80,7 @@ def _recurrent_part(architecture: Architecture) -> list[tuple[str, str]]:
     return lines
 
 
-def _head(architecture: Architecture) -> list[tuple[str, str]]:
+def _head(architecture: Architecture, several: bool) -> list[tuple[str, str]]:
     lines = []
     for units in architecture.dense_units:
         lines += _dropout(architecture.dropout)
@@ -88,7 +88,9 @@ def _head(architecture: Architecture) -> list[tuple[str, str]]:
     lines += _dropout(architecture.dropout)
     sigmoid = 'x = layers.Dense(1, activation="sigmoid")(x)', "[texts, 1]"
     softmax = 'x = layers.Dense(n_classes, activation="softmax")(x)', "[texts, n_classes]"
-    if architecture.output == "auto":
+    if several:
+        lines.append((softmax[0].replace("softmax", "sigmoid"), softmax[1]))
+    elif architecture.output == "auto":
         lines += [("if n_classes == 2:", ""), _indented(*sigmoid), ("else:", ""), _indented(*softmax)]
     else:
         lines.append(sigmoid if architecture.output == "sigmoid" else softmax)

@@ -48,6 +48,9 @@ class _Trained:
 class _OfTokens(_Trained):
     tokenizer: Tokenizer
 
+    def knows(self, texts: list[str]) -> np.ndarray:
+        return self.tokenizer.knows(texts)
+
     def describe(self) -> Json:
         text = asdict(self.tokenizer.settings) | {"edition": self.tokenizer.edition}
         vocabulary = None if isinstance(self.tokenizer, StateReader) else self.tokenizer.vocabulary
@@ -196,6 +199,9 @@ class BaselineModel(_Trained):
         counts = self._counter(texts)
         counts.data = damped(counts.data)
         return self._probabilities(self.table.logits(counts))
+
+    def knows(self, texts: list[str]) -> np.ndarray:
+        return np.diff(self._counter(texts).indptr) > 0
 
     @cached_property
     def _counter(self) -> TermCounter:

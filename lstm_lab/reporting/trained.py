@@ -45,11 +45,26 @@ class Trained:
 
     @cached_property
     def validation(self) -> dict[str, Scores]:
-        return {name: self._scored.scores(name, "validation") for name in self._scored.names}
+        return self._scores("validation")
 
     @cached_property
     def test(self) -> dict[str, Scores]:
-        return {name: self._scored.scores(name, "test") for name in self._scored.names}
+        """Empty without a test split."""
+        return self._scores("test") if len(self.corpus.test) else {}
+
+    @property
+    def split(self) -> str:
+        """The rows that `scores` are of."""
+        return "test" if self.test else "validation"
+
+    def _scores(self, split: str) -> dict[str, Scores]:
+        found = {name: self._scored.scores(name, split) for name in self._scored.names}
+        if rule := self.model.handover_:
+            own = found[self.name]
+            found[self.name] = replace(
+                own, needs_person=rule.applied(own.confidence, self.model.knows(own.texts.tolist()))
+            )
+        return found
 
     @cached_property
     def _scored(self) -> Runs:
@@ -59,8 +74,8 @@ class Trained:
 
     @property
     def scores(self) -> Scores:
-        """Of `model`, on the test rows."""
-        return self.test[self.name]
+        """Of `model`, on the test rows, or without any on the validation rows."""
+        return (self.test or self.validation)[self.name]
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -86,6 +101,14 @@ class Trained:
                 lines.append(
                     f'By validation macro-F1, in which small classes count equally, "{by_f1}" leads.'
                 )
+        if not self.test:
+            lines.append(
+                "Nothing was measured on a test split. The validation rows helped to choose this model, so "
+                "their scores are a little high."
+            )
+        if self.model.handover_:
+            lines.append(self.model.handover_.describe())
+        lines += [f"On the {self.split} rows: {remark}" for remark in self.scores.remarks()]
         if own.blend:
             lines.append(
                 own.blend.describe("The model", self.validation[own.blend.alone].accuracy)[:-1]
@@ -101,7 +124,7 @@ class Trained:
                 'On this few rows, --preset pretrained (preset="pretrained") is likely to help if the '
                 "texts are in English. It downloads an encoder of 90 MB."
             )
-        if own.interval[0] <= own.majority_rate:
+        if own.interval[0] <= own.majority_rate and not own.several:
             lines.append(
                 f'"{self.name}" is not clearly more accurate than always answering the commonest class '
                 f"({own.majority_rate:.1%} of the validation rows)."
@@ -124,9 +147,8 @@ class Trained:
                 "train_accuracy": self._scored[name].accuracy("train"),
                 "validation_accuracy": self.validation[name].accuracy,
                 "validation_macro_f1": self.validation[name].macro_f1,
-                "test_accuracy": self.test[name].accuracy,
-                **dict(zip(["test_low", "test_high"], self.test[name].interval, strict=True)),
-                "test_macro_f1": self.test[name].macro_f1,
+                **({"validation_micro_f1": self.validation[name].micro_f1} if self.scores.several else {}),
+                **(_test_columns(self.test[name]) if self.test else {}),
                 "seconds": round(self._scored[name].record["seconds"], 1),
             }
             for name in self._scored.names
@@ -136,13 +158,16 @@ class Trained:
     def summary(self) -> pd.DataFrame:
         """The main scores, formatted for reading, above the majority-class rate."""
         columns = {}
-        for split, scores in (("validation", self.validation), ("test", self.test)):
+        for split, scores in [("validation", self.validation), ("test", self.test)][: 1 + bool(self.test)]:
             rate = f"{scores[self.name].majority_rate:.1%}"
             columns[f"{split} accuracy"] = [*(f"{each.accuracy:.1%}" for each in scores.values()), rate]
+            if self.scores.several:
+                columns[f"{split} micro-F1"] = [*(f"{each.micro_f1:.3f}" for each in scores.values()), ""]
             columns[f"{split} macro-F1"] = [*(f"{each.macro_f1:.3f}" for each in scores.values()), ""]
-        intervals = ("{:.1%} to {:.1%}".format(*each.interval) for each in self.test.values())
-        columns["test accuracy, 95% interval"] = [*intervals, ""]
-        return pd.DataFrame(columns, [*self.test, "Majority class"]).rename_axis(
+        if self.test and not self.scores.several:
+            intervals = ("{:.1%} to {:.1%}".format(*each.interval) for each in self.test.values())
+            columns["test accuracy, 95% interval"] = [*intervals, ""]
+        return pd.DataFrame(columns, [*self.validation, "Majority class"]).rename_axis(
             columns=f"seed {self.runs[self.name].seed}"
         )
 
@@ -155,6 +180,7 @@ class Trained:
             "winner": self.verdict.winner,
             "conclusions": self.conclusions(),
             "splits": {split: len(rows) for split, rows in self.corpus.splits.items()},
+            "handover": (rule := self.model.handover_) and {**rule._asdict(), "kept": self.scores.kept},
             "majority_rate": self.scores.majority_rate,
             "models": (table := self.table().astype(object)).where(table.notna(), None).to_dict("index"),
         }
@@ -165,3 +191,11 @@ class Trained:
     def _repr_html_(self) -> str:
         paragraphs = "".join(f"<p>{escape(in_python_terms(line))}</p>" for line in self.conclusions())
         return f'<div class="tex2jax_ignore mathjax_ignore">{self.summary().to_html()}{paragraphs}</div>'
+
+
+def _test_columns(scores: Scores) -> dict[str, float]:
+    (low, high), columns = scores.interval, {"test_accuracy": scores.accuracy}
+    columns |= {"test_low": low, "test_high": high, "test_macro_f1": scores.macro_f1}
+    for name, (low, high) in scores.f1_intervals.items():
+        columns |= {f"test_{name}": getattr(scores, name), f"{name}_low": low, f"{name}_high": high}
+    return columns

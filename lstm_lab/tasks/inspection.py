@@ -17,6 +17,7 @@ def inspect(
     group: Column | None = None,
     encoding: str | None = None,
     sheet: Sheet = None,
+    multi_label: bool | None = None,
 ) -> Reading:
     """The columns, rows and classes found in `data`, and what was left out or merged.
 
@@ -25,4 +26,6 @@ def inspect(
     if isinstance(data, str) and data in NAMES:
         rows = READERS[data]()[["text", "label"]]
         return replace(read(rows, text=text, label=label).reading, source=data, form="a named data set")
-    return read(data, text=text, label=label, group=group, encoding=encoding, sheet=sheet).reading
+    return read(
+        data, text=text, label=label, group=group, encoding=encoding, sheet=sheet, multi_label=multi_label
+    ).reading

@@ -1,7 +1,7 @@
 """Train a network beside the baseline, score both, and keep one with its report."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +15,20 @@ from lstm_lab.data.files.values import counted
 from lstm_lab.data.own_corpus import Held
 from lstm_lab.errors import DataError, NothingToLearn, SettingError, StorageError
 from lstm_lab.estimators.baseline import BaselineClassifier
-from lstm_lab.estimators.classifier import TextClassifier
 from lstm_lab.estimators.linear_probe import EncoderBaseline
 from lstm_lab.estimators.predictor import Folder
+from lstm_lab.evaluation import handover
 from lstm_lab.experiments import Runs, compare
 from lstm_lab.model.folder import check_target
 from lstm_lab.reporting.report import write_report
 from lstm_lab.reporting.trained import BASELINE, BLEND, ENCODER_BASELINE, Trained
-from lstm_lab.support import checks
 from lstm_lab.support.messages import announce
 from lstm_lab.support.storage import check_not_read_only
-
-_KINDS: dict[str, Any] = {"lstm": TextClassifier, "baseline": BaselineClassifier}
+from lstm_lab.tasks.choosing import check_setting_names, chosen_model
 
 
 def train(
-    data: Source | Corpus,
+    data: Source | Sequence[Source] | Corpus,
     out: Folder | None = None,
     *,
     text: Columns = None,
@@ -41,7 +39,9 @@ def train(
     validation: Held = None,
     test: Held = None,
     unlabelled: Source | None = None,
+    multi_label: bool | None = None,
     seed: int = 0,
+    target_accuracy: float | None = None,
     model: str = "lstm",
     preset: str | None = None,
     report: Folder | None = None,
@@ -52,7 +52,8 @@ def train(
 
     `data` and the options up to `seed` are `load`'s; a Corpus is taken as it is. `model="baseline"` trains
     and saves the baseline alone. The report goes to `report`, by default `<out>-report.html`. `settings` are
-    TextClassifier's, and change its defaults or its `preset`.
+    TextClassifier's, and change its defaults or its `preset`. With `test=0` nothing is held out for a test.
+    With a `target_accuracy`, the model marks the answers that a person must check for the rest to reach it.
 
     >>> trained = train("tickets.csv", "model", units=128)
     >>> trained.model.explain("My parcel never came.")
@@ -62,14 +63,20 @@ def train(
         raise SettingError(
             "The baseline takes no preset and no unlabelled texts. Leave out --model baseline."
         )
+    if target_accuracy is not None:
+        handover.check_target(target_accuracy)
     folder, page = _targets(out, report, overwrite)
     reading: dict[str, Any] = {"text": text, "label": label, "group": group, "encoding": encoding}
     reading |= {"sheet": sheet, "validation": validation, "test": test, "unlabelled": unlabelled}
+    reading |= {"multi_label": multi_label}
+    untested = isinstance(data, Corpus) or (isinstance(test, int | float) and test == 0)
     if not isinstance(data, Corpus):
         data = load(data, seed=seed, **reading)
     elif given := [name for name, value in reading.items() if value is not None]:
         raise SettingError(f"A corpus is already read and split. Pass {given[0]} to load instead.")
-    if empty := [split for split, rows in data.splits.items() if rows.empty]:
+    if empty := [
+        split for split, rows in data.splits.items() if rows.empty and not (split == "test" and untested)
+    ]:
         texts = pd.concat(rows["text"] for rows in data.splits.values())
         if 2 * (distinct := len(set(text_keys(texts)))) <= len(texts):
             raise DataError(
@@ -88,6 +95,11 @@ def train(
         if run.name != ENCODER_BASELINE:
             run.model.source_["columns"] = data.reading.columns if data.reading else None
         run.name = BLEND if run.blend else run.name
+    if target_accuracy is not None:
+        own, scores = next(iter(runs)).model, runs.scores(runs.names[0], "validation")
+        known = own.knows(scores.texts.tolist())
+        rule = handover.find_handover(scores.confidence[known], scores.correct[known], target_accuracy)
+        own.model_.record["handover"] = rule._asdict()
     trained = Trained(runs, folder, page)
     if folder:  # first, so that nothing after this can lose the training
         trained.model.save(folder, overwrite=overwrite)
@@ -111,25 +123,14 @@ def _compared(corpus: Corpus, models: dict[str, Any]) -> Runs:
     return sum(finished[1:], finished[0])
 
 
-def check_setting_names(model: str, settings: Mapping[str, Any]) -> None:
-    if model not in _KINDS:
-        raise SettingError(f"model is 'lstm' or 'baseline', not {model!r}.")
-    if "validation_fraction" in settings:
-        raise SettingError("Pass the share of validation rows as --validation (validation=).")
-    known = _KINDS[model]().get_params().keys() - {"validation_fraction"}
-    checks.known_names(settings, sorted(known), f"the {model} model")
-
-
 def _models(
     corpus: Corpus, kind: str, preset: str | None, seed: int, settings: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Unfitted and checked, with the one to save first."""
     models: dict[str, Any] = {}
     if kind == "lstm":
-        network = TextClassifier() if preset is None else TextClassifier.preset(preset)
-        network.set_params(**{"random_state": seed, **settings}).check_settings(
-            corpus.train["label"].nunique()
-        )
+        network = chosen_model(kind, preset, seed, settings)
+        network.check_settings(2 if corpus.several_labels else corpus.train["label"].nunique())
         models["Network" if network.build else network.cell.upper()] = network
         if network.encoder:
             models[ENCODER_BASELINE] = EncoderBaseline(network.encoder)

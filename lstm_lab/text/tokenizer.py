@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, repeat
 from typing import Any, Self, TypeVar
+from unicodedata import category
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,7 @@ from lstm_lab.text.splitting import Tokens, clean, split, words_of
 from lstm_lab.text.strings import as_texts, digest, in_chunks, nothing_to_learn
 
 RESERVED_TOKENS = ["", "[UNK]"]  # the tokens of PADDING and UNKNOWN
+_UNKNOWN_SPELLINGS = {"[UNK]", "<unk>"}  # ours, and encoders'
 _FEW_TEXTS = 100  # fewer would only push a data set out of the cache
 
 Result = TypeVar("Result")
@@ -87,6 +89,17 @@ class Tokenizer:
         if len(listed) < _FEW_TEXTS:
             return self._encode(listed)
         return _remembered_ids(_Job(self, listed, self.vocabulary))
+
+    def knows(self, texts: Iterable[str]) -> np.ndarray:
+        """Whether each text has a token of the vocabulary that is more than punctuation."""
+        rows = Tokenizer.encode(self, texts)
+        numbers, places = np.unique(rows.ids, return_inverse=True)
+        tokens = (self.vocabulary[number] for number in numbers.tolist())
+        telling = [
+            token not in _UNKNOWN_SPELLINGS and any(category(sign)[0] not in "PZ" for sign in token)
+            for token in tokens
+        ]
+        return np.logical_or.reduceat(np.array(telling, bool)[places], rows.starts)
 
     def decode(self, ids: Iterable[int]) -> str:
         """The cleaned text that one row of ids stands for."""

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lstm_lab.model.targets import Targets
 from lstm_lab.text import Sequences, Tokenizer
 
 
 class Examples(NamedTuple):
     texts: list[str]
-    classes: np.ndarray  # each row's class number; -1 for a class that training does not have
+    classes: np.ndarray  # each row's class number; see Targets
     weights: np.ndarray  # each row's sample weight
 
     def take(self, rows: np.ndarray) -> "Examples":
@@ -33,7 +34,10 @@ class Rows:
         return len(self.classes)
 
     def __add__(self, other: "Rows") -> "Rows":
-        classes, weights = np.append(self.classes, other.classes), np.append(self.weights, other.weights)
+        classes, weights = (
+            np.concatenate([self.classes, other.classes]),
+            np.append(self.weights, other.weights),
+        )
         return Rows(self.sequences + other.sequences, classes, weights)
 
     def take(self, rows: np.ndarray) -> "Rows":
@@ -44,7 +48,7 @@ class Rows:
 class Job:
     """What one call of `fit` was given. Without a title, nothing is shown."""
 
-    classes: np.ndarray
+    targets: Targets
     train: Examples
     held: Examples
     own_validation: bool  # whether `fit` cut the validation rows itself

@@ -21,6 +21,12 @@ class Balance(NamedTuple):
 
 def class_balance(use: RowUse, targets: Targets, train: Examples, held: Examples) -> Balance:
     rule, equal = use.class_weight, np.ones(len(targets))
+    if targets.several:
+        if rule not in ("auto", None):
+            raise SettingError(
+                "With several labels, each one's threshold does class_weight's job. Leave it out."
+            )
+        return Balance(equal, equal)
     if isinstance(rule, Mapping):
         return Balance(_by_label(rule, targets), equal)
     counts = np.bincount(train.classes, train.weights)

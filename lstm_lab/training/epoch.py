@@ -86,10 +86,10 @@ def require_finite(values: np.ndarray, epoch: int) -> None:
 def _wanted(course: Course, rows: np.ndarray, guesses: Guesses | None) -> tuple[np.ndarray, np.ndarray]:
     """The outputs to learn, and each row's weight. Rows past the labelled ones are the guessed ones."""
     train = course.train
-    wanted = course.targets.encode(train.classes.take(rows, mode="clip"))
+    wanted = course.targets.encode(train.classes.take(rows, axis=0, mode="clip"))
     weights = train.weights.take(rows, mode="clip")
     if guesses:
         guessed = rows >= len(train)
         wanted[guessed], weights[guessed] = guesses.probabilities[rows[guessed] - len(train)], 1
-    weights = weights * (wanted * course.class_weights).sum(axis=1)
+    weights = weights * course.targets.loss_weights(wanted, course.class_weights)
     return course.targets.to_output(wanted), weights.astype(np.float32)

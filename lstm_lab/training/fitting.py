@@ -12,13 +12,20 @@ from lstm_lab.backends.embeddings import add_to_table, first_embedding
 from lstm_lab.backends.recognition import Unsuited, recognise
 from lstm_lab.encoders.readers import StateReader
 from lstm_lab.encoders.states import States
+from lstm_lab.engine.descent import starting_bias
 from lstm_lab.errors import SettingError
-from lstm_lab.evaluation.calibration import Calibration, fit_calibration, fit_shares, rows_to_fit
+from lstm_lab.evaluation.calibration import (
+    Calibration,
+    fit_calibration,
+    fit_shares,
+    rows_to_fit,
+    with_thresholds,
+)
 from lstm_lab.model.architecture import Architecture
 from lstm_lab.model.kinds import NetworkModel, OwnModel, Partners
 from lstm_lab.model.linear_table import MeanState
 from lstm_lab.model.ngram_table import NGramTable
-from lstm_lab.model.targets import Targets, log_probabilities
+from lstm_lab.model.targets import Targets
 from lstm_lab.support.messages import announce
 from lstm_lab.text import Tokenizer
 from lstm_lab.training.batches import Examples, Job, Rows
@@ -52,10 +59,10 @@ class Fitting:
     def __init__(self, recipe: Recipe, job: Job, given: Help) -> None:
         self._recipe, self._job, self._given = recipe, job, given
         self._seed, self._title, self._unlabelled = job.seed, job.title, job.unlabelled
-        classes, train, held = job.classes, job.train, job.held
+        train, held = job.train, job.held
         # What can be refused comes before the slow parts.
         optimizer = recipe.steps.make_optimizer()
-        self._targets = Targets.of(classes, "auto" if recipe.build else recipe.architecture.output)
+        self._targets = job.targets.with_output("auto" if recipe.build else recipe.architecture.output)
         weights, self._sizes = class_balance(recipe.row_use, self._targets, train, held)
         from_file = self._read(train, held)
         self._architecture: Architecture | None = recipe.architecture  # None where only Keras can compute it
@@ -63,6 +70,8 @@ class Fitting:
         self._width: int | None = None  # that the network needs its texts padded to
         self.network = self._build()
         self._start_vectors(from_file)
+        if self._targets.several:
+            own_networks.calibrate_output(self.network, 1.0, starting_bias(train.classes))
         self._path = choose_path(self.network, bool(self._architecture) and recipe.steps.engine == "auto")
         lessons = b"" if given.lessons is None else given.lessons.tobytes()
         outside = self._tokenizer.splitter + hashlib.sha256(lessons).hexdigest()
@@ -109,13 +118,18 @@ class Fitting:
         recipe, targets, shortcut, share = self._recipe, self._targets, None, 0.0
         held = self._held.take(rows_to_fit(len(self._held), len(targets)))
         logits = np.zeros((len(held), len(targets)))
-        if recipe.techniques.ngram_shortcut or recipe.row_use.calibrate:
-            logits = log_probabilities(self._course.runner.predict(held.sequences))
+        if recipe.techniques.ngram_shortcut or recipe.row_use.calibrate or targets.several:
+            logits = targets.logits_of(self._course.runner.predict(held.sequences))
         temperature, offsets = self._calibration(held, logits)
+
+        def settled() -> Targets:
+            calibrated = targets.probabilities((logits + offsets) / temperature)
+            return with_thresholds(targets, calibrated, held.classes, held.weights)
+
         if not self._architecture:
             folded = own_networks.calibrate_output(self.network, temperature, targets.to_output(offsets))
             record = record | {"unsuited": self._unsuited}
-            return OwnModel(targets, temperature if folded else 1.0, record, self._tokenizer, self._width)
+            return OwnModel(settled(), temperature if folded else 1.0, record, self._tokenizer, self._width)
         # The network keeps its own offsets, so that in a blend it is the one that it would be alone.
         own_networks.calibrate_output(self.network, 1.0, targets.to_output(offsets))
         if recipe.techniques.ngram_shortcut:
@@ -126,7 +140,7 @@ class Fitting:
         network = as_arrays(self.network, self._architecture, len(self._tokenizer.vocabulary))
         if recipe.build:  # its maker gets it back as network_
             own_networks.calibrate_output(self.network, temperature, np.zeros(targets.outputs))
-        return NetworkModel(targets, temperature, record, self._tokenizer, network, shortcut, share)
+        return NetworkModel(settled(), temperature, record, self._tokenizer, network, shortcut, share)
 
     def _teacher(self) -> Teacher:
         if (lessons := self._given.lessons) is None:
@@ -137,7 +151,9 @@ class Fitting:
     def _calibration(self, held: Rows, logits: np.ndarray) -> Calibration:
         if not self._recipe.row_use.calibrate:
             return Calibration(1.0, np.zeros(len(self._targets)))
-        return fit_calibration(self._targets.probabilities(logits), held.classes, held.weights, self._sizes)
+        return fit_calibration(
+            self._targets, self._targets.probabilities(logits), held.classes, held.weights, self._sizes
+        )
 
     def _read(self, train: Examples, held: Examples) -> np.ndarray | None:
         """Learn the vocabulary and encode all texts. Returns the vectors that a file has for it."""
@@ -157,7 +173,7 @@ class Fitting:
         recipe, vocab_size = self._recipe, len(self._tokenizer.vocabulary)
         if not recipe.build:
             return build_network(recipe.architecture, vocab_size, self._targets, self._seed)
-        network = own_networks.build_own(recipe.build, vocab_size, len(self._targets), self._seed)
+        network = own_networks.build_own(recipe.build, vocab_size, self._targets, self._seed)
         self._targets = replace(self._targets, outputs=network.outputs[0].shape[-1])
         try:
             self._architecture = recognise(network, vocab_size, self._targets)
@@ -202,11 +218,13 @@ class Fitting:
         """The shortcut, its share, and the blend's logits on the held rows."""
         targets, weights, rows = self._targets, self._course.class_weights, self._train
         if (lessons := self._given.lessons) is not None:
-            rows += Rows(self._unlabelled_ids, targets.decide(lessons), np.ones(len(lessons)))
+            rows += Rows(
+                self._unlabelled_ids, targets.decide(targets.probabilities(lessons)), np.ones(len(lessons))
+            )
         shortcut = fit_shortcut(rows, targets, weights, self._seed)
         counted = targets.logits_by_class(shortcut.logits(held.sequences))
         odds = 1 + _ROWS_TO_EARN_TRUST * len(targets) / len(rows)
-        share = float(fit_shares([recurrent, counted], held.classes, held.weights, [1, odds])[1])
+        share = float(fit_shares(targets, [recurrent, counted], held.classes, held.weights, [1, odds])[1])
         if self._job.own_validation and len(held):  # those rows have done their job, and can now teach too
             shortcut = fit_shortcut(rows + self._held, targets, weights, self._seed)
         return shortcut, share, (1 - share) * recurrent + share * counted
@@ -217,14 +235,14 @@ class Fitting:
         assert partner and isinstance(states, States)
 
         def fit_linear(rows: Any) -> MeanState:
-            weights = self._course.class_weights[rows.classes] * rows.weights
+            weights = targets.row_weights(rows.classes, self._course.class_weights) * rows.weights
             return fit_mean_state(rows.sequences.means(), rows.classes, weights, targets)
 
         partners = Partners(fit_linear(self._train), partner, 0.0)
         others = partners.linear.logits(states.means()), partners.partner_logits(states)
         voices = [recurrent, *map(targets.logits_by_class, others)]
         odds = 1 + _ROWS_TO_EARN_TRUST * len(targets) / len(self._train)
-        shares = fit_shares(voices, held.classes, held.weights, [1, odds**0.5, 1])
+        shares = fit_shares(targets, voices, held.classes, held.weights, [1, odds**0.5, 1])
         if self._job.own_validation and len(held):
             partners = replace(partners, linear=fit_linear(self._train + self._held))
         partners = replace(partners, share=float(shares[2] / shares[1:].sum()))

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 from sklearn.utils import compute_sample_weight
@@ -22,23 +23,35 @@ class ScalableLogistic(LogisticRegression):
     """Exact where that is quick, and otherwise fitted by stochastic gradient descent."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        rows, (classes, numbers) = X.shape[0], np.unique(y, return_inverse=True)
-        large = len(classes) > 2 and max(X.shape) * len(classes) > _MOST_EXACT_CELLS
-        if not (large and self.fit_intercept and row_norms(X).max() < 1.01):
-            with threadpool_limits(1, "blas"):  # so that the result does not depend on the thread count
-                return super().fit(X, y, sample_weight)
+        """`y` may be an indicator matrix, for a sigmoid for each of several labels."""
+        self.several_ = np.ndim(y) == 2 and (np.shape(y)[1] > 1 or np.asarray(y).dtype == bool)
+        rows, weights = X.shape[0], np.ones(X.shape[0]) * (1 if sample_weight is None else sample_weight)
+        if self.several_:
+            classes, wanted = np.arange(np.shape(y)[1]), sparse.csr_array(y)
+        else:
+            classes, numbers = np.unique(y, return_inverse=True)
+            large = len(classes) > 2 and max(X.shape) * len(classes) > _MOST_EXACT_CELLS
+            if not (large and self.fit_intercept and row_norms(X).max() < 1.01):
+                with threadpool_limits(1, "blas"):  # so that the result does not depend on the thread count
+                    return super().fit(X, y, sample_weight)
+            wanted, weights = (
+                Targets.of(classes).membership(numbers.ravel()),
+                weights * compute_sample_weight(self.class_weight, y),
+            )
         from lstm_lab.engine.descent import descend
 
-        weights = compute_sample_weight(self.class_weight, y) * (
-            1 if sample_weight is None else sample_weight
-        )
-        positives = sparse.csr_array((np.ones(rows, bool), numbers, np.arange(rows + 1)))
         passes = int(np.clip(1_000_000 // rows, 1, 10))  # a million steps are enough
-        options = 1 / (self.C * rows), passes, self.random_state or 0
-        found = descend(sparse.csr_array(X), positives, weights, True, *options)
+        options = not self.several_, 1 / (self.C * rows), passes, self.random_state or 0
+        found = descend(sparse.csr_array(X), wanted, weights, *options)
         self.classes_, self.coef_, self.intercept_ = classes, found[:-1].T, found[-1]
         self.n_features_in_ = X.shape[1]
         return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return expit(X @ self.coef_.T + self.intercept_) if self.several_ else super().predict_proba(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return (self.predict_proba(X) >= 0.5).astype(int) if self.several_ else super().predict(X)
 
 
 def logistic(c: float = 10.0, seed: int = 0) -> ScalableLogistic:
@@ -61,5 +74,5 @@ def as_table(linear: ScalableLogistic, importance: np.ndarray, targets: Targets)
 
 def _by_output(linear: ScalableLogistic, targets: Targets) -> np.ndarray:
     """The weights and then the bias, with a column for each of the targets' outputs."""
-    solved = Targets.of(targets.classes)  # scikit-learn has one column for two classes
+    solved = targets.with_output("auto")  # scikit-learn has one column for two classes
     return targets.to_output(solved.logits_by_class(np.vstack([linear.coef_.T, linear.intercept_])))

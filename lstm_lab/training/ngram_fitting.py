@@ -45,18 +45,21 @@ def _fit(
     present = presence(rows.sequences, order, buckets)
     keys = np.flatnonzero(np.bincount(present.indices, minlength=buckets) > (tokens >= _PLENTY_OF_TOKENS))
     present = present[:, keys]
-    importance = _importance(present, rows)
+    importance = _importance(present, rows, targets)
     present.data = importance[present.indices]
-    weights = class_weights[rows.classes] * rows.weights
+    weights = targets.row_weights(rows.classes, class_weights) * rows.weights
     linear = logistic(c, seed).fit(normalize(present, copy=False), rows.classes, weights)
     return NGramTable(order, buckets, keys.astype(np.int32), as_table(linear, importance, targets))
 
 
-def _importance(present: sparse.csr_array, rows: Rows) -> np.ndarray:
+def _importance(present: sparse.csr_array, rows: Rows, targets: Targets) -> np.ndarray:
     """Rarity (IDF), times the root of naive Bayes's log ratio for the class that it says most about."""
-    membership = sparse.csr_array((rows.weights.astype(np.float32), (rows.classes, np.arange(len(rows)))))
-    counts = (membership @ present).toarray()
-    inside, outside = counts + 1, counts.sum(axis=0) - counts + 1
+    weights = rows.weights.astype(np.float32)
+    counts, holders = (
+        ((targets.membership(rows.classes).T * weights).tocsr() @ present).toarray(),
+        weights @ present,
+    )
+    inside, outside = counts + 1, np.maximum(holders - counts, 0) + 1
     ratios = np.log(inside / inside.sum(1, keepdims=True) / (outside / outside.sum(1, keepdims=True)))
-    rarity = 1 + np.log((1 + len(rows)) / (1 + counts.sum(axis=0)))
+    rarity = 1 + np.log((1 + len(rows)) / (1 + holders))
     return (rarity * np.sqrt(np.abs(ratios).max(axis=0))).astype(np.float32)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lstm_lab.model.targets import Targets, log_probabilities
+from lstm_lab.model.targets import Targets
 from lstm_lab.text import Sequences
 from lstm_lab.training.runner import Runner
 
@@ -41,5 +41,5 @@ class SelfTraining:
         sequences = self.sequences.take(chosen)
         logits = self.targets.logits_by_class(self.teacher([self.texts[row] for row in chosen], sequences))
         if epoch - 1 >= _TEACHER_ALONE * epochs and not self.trusted:
-            logits = _VOICES[0] * logits + _VOICES[1] * log_probabilities(runner.predict(sequences))
+            logits = _VOICES[0] * logits + _VOICES[1] * self.targets.logits_of(runner.predict(sequences))
         return Guesses(sequences, self.targets.probabilities(logits).astype(np.float32))

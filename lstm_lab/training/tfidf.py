@@ -46,7 +46,9 @@ class TermWeights(TfidfVectorizer):
     def fit_transform(self, raw_documents: Any, y: Any = None) -> Any:
         texts = as_texts(raw_documents)
         terms = (
-            self._chosen(texts, 1 if y is None else len(np.unique(y))) if self.vocabulary is None else None
+            self._chosen(texts, 1 if y is None else np.shape(y)[1] if np.ndim(y) == 2 else len(np.unique(y)))
+            if self.vocabulary is None
+            else None
         )
         plain = TfidfVectorizer(**self.get_params() | ({"vocabulary": terms} if terms else {}))
         if terms and _USUAL.items() <= (own := self.get_params()).items():  # our counter is the quicker

@@ -9,7 +9,6 @@ import numpy as np
 from lstm_lab.encoders.fetching import open_encoder
 from lstm_lab.encoders.readers import EncoderTokenizer, StateReader
 from lstm_lab.model.kinds import NetworkModel, OwnModel
-from lstm_lab.model.targets import log_probabilities
 from lstm_lab.support.progress import live_bar
 from lstm_lab.training.batches import Job
 from lstm_lab.training.fitting import Fitting, Help
@@ -55,11 +54,11 @@ def fit_model(
 
 
 def _lessons(teacher: NetworkModel, job: Job) -> np.ndarray:
-    """[texts, classes] logits, of which the first class's are zero, as they are behind one sigmoid."""
+    """[texts, classes] logits. Of two classes the first's are zero, as they are behind one sigmoid."""
     parts, texts = [np.empty((0, len(teacher.targets)), np.float32)], job.unlabelled
     with live_bar(job.title and f"{job.title}: the teacher labels texts", len(texts)) as bar:
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            logits = log_probabilities(teacher.probabilities(texts[start : start + _TEXTS_AT_ONCE]))
-            parts.append((logits - logits[:, :1]).astype(np.float32))
+            logits = teacher.targets.logits_of(teacher.probabilities(texts[start : start + _TEXTS_AT_ONCE]))
+            parts.append((logits if teacher.targets.several else logits - logits[:, :1]).astype(np.float32))
             bar.update(len(logits))
     return np.concatenate(parts)

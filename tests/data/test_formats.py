@@ -164,10 +164,11 @@ def test_a_class_called_spam_does_not_hide_the_other_columns(file):
 @pytest.mark.parametrize(
     "labels", [["a", "a|b", "b|a", "b"], ["a", "a; b", "b", "b; c", "c"], ["['a']", "['a', 'b']"]]
 )
-def test_several_labels_in_a_cell_are_refused_by_line(file, labels):
-    frame = FRAME.assign(label=(labels * 20)[:40])
+def test_several_labels_in_a_cell_are_read_or_refused_for_a_model_of_one(file, labels):
+    path = file(FRAME.assign(label=(labels * 20)[:40]).to_csv(index=False))
+    assert read(path).frame.label[:2].tolist() == [("a",), ("a", "b")]
     with pytest.raises(DataError, match=r"Line 3 .* several labels"):
-        read(file(frame.to_csv(index=False)))
+        read(path, classes=["a", "b", "c"])
 
 
 @pytest.mark.parametrize(

@@ -131,8 +131,8 @@ def test_json_of_the_wrong_shape_is_refused(file):
     frame = pd.DataFrame({"text": ["one thing", "another"], "label": [["a", "b"], ["a"]]})
     with pytest.raises(DataError, match='orient="records"'):
         read(file(frame.to_json(), "a.json"))
-    with pytest.raises(DataError, match=r"Line 1 .* several labels"):
-        read(file(frame.to_json(orient="records", lines=True), "a.jsonl"))
+    found = read(file(frame.to_json(orient="records", lines=True), "a.jsonl"))
+    assert found.frame.label.tolist() == [("a", "b"), ("a",)]
 
 
 def test_a_series_is_its_texts():

@@ -74,7 +74,7 @@ def test_the_code_of_a_model_builds_that_model_and_returns_to_the_engine(seed, s
     )
     targets = Targets.of(np.arange(2 + (seed % 5 < 2)), architecture.output)
     built, code = build_network(architecture, 9, targets, 0), keras_code(architecture)
-    written = build_own(defined(code), 9, len(targets), 0)
+    written = build_own(defined(code), 9, targets, 0)
     assert stock_layers(written) == stock_layers(built)
     for network in (written, built):
         network.set_weights([np.random.default_rng(0).normal(size=each.shape) for each in built.weights])
@@ -104,7 +104,7 @@ def test_the_code_of_a_model_builds_that_model_and_returns_to_the_engine(seed, s
     ],
 )
 def test_a_students_network_gets_kerass_gradients_on_the_engine(build):
-    network = build_own(build, 9, 3, 0)
+    network = build_own(build, 9, THREE, 0)
     engine, wanted = Engine(network, recognise(network, 9, THREE), THREE), np.eye(3, dtype=np.float32)[:1]
     row = ROWS.take(np.array([0]))  # without padding, both sides draw masks of one shape
     before = [variable.numpy() for variable in network.variables]
@@ -170,13 +170,13 @@ def dropped_twice(x):
 )
 def test_any_other_network_is_left_to_keras_with_the_layer_that_decided(build, cause):
     with pytest.raises(Unsuited, match=cause):
-        recognise(build_own(build, 9, 3, 0), 9, THREE)
+        recognise(build_own(build, 9, THREE, 0), 9, THREE)
 
 
 def test_padding_that_is_hidden_wrongly_is_found_by_the_probe():
     code = lab.TextClassifier(units=4).keras_code()
     with pytest.raises(Unsuited, match="other answers"):
-        recognise(build_own(defined(code.replace("x, -1.0)", "x, 0.0)")), 9, 3, 0), 9, THREE)
+        recognise(build_own(defined(code.replace("x, -1.0)", "x, 0.0)")), 9, THREE, 0), 9, THREE)
 
 
 @pytest.mark.parametrize("more", [{}, {"vectors": "corpus", "adversarial": 0.05, "ngram_shortcut": True}])

@@ -129,7 +129,9 @@ def test_a_large_uneven_batch_is_cut_into_few_parts(monkeypatch):
     network = keras.Sequential([keras.Input((None,)), keras.layers.Embedding(2, 1)])
     lengths = np.random.default_rng(0).lognormal(5.2, 0.8, 1024).astype(np.int32) + 1
     batch = Sequences(np.ones(lengths.sum(), np.int32), lengths)
-    stock.Stock(network, Targets.of(np.arange(2)), "sgd").train(batch, np.zeros((1024, 1)), np.ones(1024), 0.01)
+    stock.Stock(network, Targets.of(np.arange(2)), "sgd").train(
+        batch, np.zeros((1024, 1)), np.ones(1024), 0.01
+    )
     assert 1 < len(seen[0]) <= 5
 
 

@@ -8,8 +8,9 @@ from scipy.special import softmax
 import lstm_lab as lab
 from lstm_lab.backends.bridge import Engine
 from lstm_lab.errors import DataError, SettingError
-from lstm_lab.evaluation.calibration import fit_share
+from lstm_lab.evaluation.calibration import fit_shares
 from lstm_lab.model.ngram_table import ngram_keys, without_repeats
+from lstm_lab.model.targets import Targets
 from lstm_lab.text import Sequences
 from lstm_lab.training.groups import TECHNIQUES_OFF
 from lstm_lab.training.recipe import Recipe
@@ -145,8 +146,11 @@ def test_the_share_follows_the_evidence_and_is_a_half_without_any():
     rng = np.random.default_rng(0)
     first, second = rng.normal(0, 2, (2, 5000, 3))
     classes = rng.multinomial(1, softmax(0.2 * first + 0.8 * second, axis=1)).argmax(axis=1)
-    assert fit_share(first, second, classes, np.ones(5000)) == pytest.approx(0.8, abs=0.03)
-    assert fit_share(first[:0], second[:0], classes[:0], np.ones(0)) == pytest.approx(0.5)
+    for rows, expected in ((5000, [0.2, 0.8]), (0, [0.5, 0.5])):
+        found = fit_shares(
+            Targets.of(np.arange(3)), [first[:rows], second[:rows]], classes[:rows], np.ones(rows), [1, 1]
+        )
+        assert found == pytest.approx(expected, abs=0.03)
 
 
 def test_automatic_settings_follow_the_data_and_given_ones_stay():

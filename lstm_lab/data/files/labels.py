@@ -56,10 +56,6 @@ def match_labels(labels: Iterable[Any], classes: Iterable[Any]) -> pd.Series:
     return pd.Series(matched).iloc[codes].reset_index(drop=True)
 
 
-def class_order(label: Any) -> tuple[bool, Any]:
-    return isinstance(label, str), label
-
-
 def _commonest(spellings: Mapping[str, int]) -> str:
     totals: Counter[str] = Counter()
     for spelling, count in spellings.items():

@@ -21,24 +21,18 @@ from lstm_lab.data.files.columns import (
     locate,
     wanted_names,
 )
-from lstm_lab.data.files.label_shapes import (
-    JOINED,
-    check_single,
-    class_columns,
-    from_class_columns,
-    several_labels,
-    withdrawn,
-)
-from lstm_lab.data.files.labels import class_order, match_labels, settle_labels
+from lstm_lab.data.files.label_cells import check_classes, check_labelled, label_notes, labels_of, tally
+from lstm_lab.data.files.label_shapes import JOINED, class_columns, from_class_columns, withdrawn
 from lstm_lab.data.files.names import LABEL_NAMES
 from lstm_lab.data.files.nested import holds_several, opened
 from lstm_lab.data.files.origins import Origin
 from lstm_lab.data.files.packed import readable
 from lstm_lab.data.files.reading import Reading, form_of
+from lstm_lab.data.files.several_labels import EITHER_WAY, fewest_labels, find_parts
 from lstm_lab.data.files.sources import Located, open_table
 from lstm_lab.data.files.table import Table
 from lstm_lab.data.files.texts import joined_texts, spelt
-from lstm_lab.data.files.values import NUMBER, counted, folded, listing
+from lstm_lab.data.files.values import counted, folded, listing
 from lstm_lab.data.keys import text_keys
 from lstm_lab.errors import DataError
 
@@ -66,6 +60,8 @@ class Request:
     encoding: str | None = None
     trained_on: TrainedOn = None
     classes: Sequence[Any] = ()
+    several: bool | None = None  # labels for a text; None leaves it to the file
+    is_part: bool = False  # further files may bring further classes
 
 
 class _Cells(NamedTuple):
@@ -99,7 +95,15 @@ def read_one(source: Located, request: Request) -> Labelled:
     text, label, group = _roles(cells, profiles, request)
 
     no_text = is_row & blank[text].all(axis=0)
-    no_label = is_row & ~no_text & (label.str.strip() == "").to_numpy()
+    first_of_kind = is_row & ~no_text & ~label.where(is_row & ~no_text).duplicated().to_numpy()
+    spellings = label[first_of_kind].tolist()
+    parts = find_parts(
+        table, str(label.name), spellings, numbers[first_of_kind], request.several, request.classes
+    )
+    is_blank = is_row & ~no_text & (label.str.strip() == "").to_numpy()
+    # Beside several labels, a blank cell is a text without any.
+    blank_counts = parts and label.name in table.names and any(map(str.strip, spellings))
+    no_label = is_blank & (not blank_counts)
     left_out = {"without a text": no_text, "without a label": no_label, "of headings": is_header}
     if verdicts := withdrawn(profiles, str(label.name)):
         for answer in sorted(verdicts[1]):
@@ -118,16 +122,30 @@ def read_one(source: Located, request: Request) -> Labelled:
             notes.append(f"Left out {counted(int(rows.sum()), 'row')} {why} (first: {first}).")
 
     texts = joined_texts(table, numbers, [columns[at] for at in text])[kept].reset_index(drop=True)
-    labels, merged = _labels(table, label[kept], numbers[kept], request.classes, bool(verdicts))
+    labels, merged = labels_of(label[kept], parts, request.classes)
     frame = pd.DataFrame({"text": texts, "label": labels})
     if group is not None:
         codes, names = pd.factorize(columns[group][kept])
         frame["group"] = spelt([*map(folded, names.tolist())]).array[codes]
     keys = text_keys(texts)
     counts = tally(labels, keys)
+    check_labelled(table.name, [*counts["classes"]], request.classes)
+    check_classes(
+        table.name,
+        str(label.name),
+        [*counts["classes"]],
+        bool(request.classes or request.is_part),
+        bool(verdicts),
+    )
+    if parts:
+        sizes = labels.map(len)
+        notes.append(
+            f"A text may have several labels: {counted(int((sizes > 1).sum()), 'row')} with more than one, "
+            f"and {int((sizes == 0).sum()):,} with none."
+        )
     known = set(request.classes or counts["classes"])
     unseen = {each: count for each, count in counts["classes"].items() if each not in known}
-    notes += _label_notes(counts["classes"], merged, unseen, bool(request.classes))
+    notes += label_notes(counts["classes"], merged, unseen, bool(request.classes))
     used = {
         *(table.names[at] for at in text),
         *str(label.name).split(JOINED),
@@ -179,8 +197,8 @@ def _roles(
             set(map(folded, request.classes)),
         )
         is_trained_on = (request.trained_on or {}).get("label") in table.names
-        if flags := flags or ([] if is_trained_on else class_columns(table, free, classes)):
-            ticked = from_class_columns(table, flags, cells.numbers)
+        if flags := flags or ([] if is_trained_on else class_columns(table, free, classes, request.several)):
+            ticked = from_class_columns(table, flags, cells.numbers, request.several)
             return text, ticked.reindex(cells.columns[0].index, fill_value=""), group
         label = choose_label(table, free, request.trained_on, classes)
     name = table.names[label]
@@ -191,7 +209,12 @@ def _roles(
             raise DataError(
                 f"{name!r} in {table.name} holds objects. Pass --label with one of {listing(inner)}."
             )
-        raise several_labels(table, number, repr(name), ", also where annotators disagree" * ("." in name))
+        if request.several is False or (request.several is None and name.startswith("annotations.")):
+            raise DataError(
+                f"{table.unit.title()} {number:,} of {table.name} has several labels in {name!r}, as it also "
+                "would "
+                f"if annotators disagreed. Keep one for each row, or learn them all with {EITHER_WAY[0]}."
+            )
     return text, cells.columns[label].rename(name), group
 
 
@@ -199,7 +222,7 @@ def _all_cells(table: Table, label: Column | None) -> _Cells:
     names = LABEL_NAMES[0] if label is None else {folded(label)}
     watched = next((at for at, name in enumerate(table.names) if folded(name) in names), None)
     numbers, own, dotted = [], [], []
-    classes, containers, several = set[str](), set[str](), dict[str, tuple[int, Any]]()
+    classes, parted, containers, several = set[str](), set[str](), set[str](), dict[str, tuple[int, Any]]()
     for chunk in table.chunks():
         found = opened(table, chunk)
         containers |= found.containers
@@ -212,11 +235,11 @@ def _all_cells(table: Table, label: Column | None) -> _Cells:
             pd.DataFrame({name: spelt(cells) for name, cells in found.dotted.items()}, range(len(chunk)))
         )
         if watched is not None and table.names[watched] not in several:  # too many are refused before the end
-            classes.update(filter(None, map(folded, own[-1][watched].unique().tolist())))
-            if len(classes) > limits.CLASSES + 1:  # one may be a repeated heading
-                _check_classes(
-                    table, own[-1][watched].rename(table.names[watched]), numbers[-1], len(classes)
-                )
+            spellings = own[-1][watched].unique().tolist()
+            classes.update(filter(None, map(folded, spellings)))
+            parted.update(fewest_labels(spellings))
+            if min(len(classes), len(parted)) > limits.CLASSES + 1:  # one may be a repeated heading
+                check_classes(table.name, table.names[watched], [*classes], known=True)
     if not numbers or not table.names:
         raise DataError(f"{table.name} has no rows.")
     more = pd.concat(dotted, ignore_index=True).astype("str").fillna("")
@@ -227,84 +250,12 @@ def _all_cells(table: Table, label: Column | None) -> _Cells:
 
 def _origin(source: Located, cells: _Cells, kept: np.ndarray, labelled: pd.DataFrame) -> Origin:
     if isinstance(source.places, pd.DataFrame):
-        return Origin(labelled, source.places[kept])
+        return Origin(labelled, source.places[kept], str(source))
     rows = pd.concat(cells.columns[: cells.own], axis=1).set_axis(cells.table.names[: cells.own], axis=1)
-    return Origin(labelled, rows.set_axis(pd.Index(cells.numbers, name=cells.table.unit))[kept])
+    return Origin(labelled, rows.set_axis(pd.Index(cells.numbers, name=cells.table.unit))[kept], str(source))
 
 
 def _examples(texts: pd.Series) -> list[str]:
     """Texts outside ASCII come first: they would show a wrong encoding."""
     some = sorted(texts.iloc[:: len(texts) // 1000 + 1].str[:_EXAMPLE_LENGTH].tolist(), key=str.isascii)
     return list(dict.fromkeys(some))[:_EXAMPLES]
-
-
-def _label_notes(
-    classes: dict[Any, int], merged: dict[Any, Any], unseen: dict[Any, int], known: bool
-) -> list[str]:
-    notes = [
-        f"Read the label{'s' * (len(found) > 1)} {listing(found)} as {each!r}."
-        for each, found in merged.items()
-    ]
-    odd = [each for each in classes if not NUMBER.fullmatch(str(each))]
-    if odd and not known and 10 * sum(classes[each] for each in odd) <= sum(classes.values()):
-        notes.append(f"Most labels are numbers, but not {listing(odd)}; each of those is a class of its own.")
-    if unseen:
-        notes.append(f"Not seen in training, in {counted(sum(unseen.values()), 'row')}: {listing(unseen)}.")
-    return notes
-
-
-def _labels(
-    table: Table, cells: pd.Series, numbers: np.ndarray, classes: Sequence[Any], judged: bool
-) -> tuple[pd.Series, dict[Any, dict[str, int]]]:
-    codes, spellings = pd.factorize(cells)
-    counts = dict(zip(spellings.tolist(), np.bincount(codes).tolist(), strict=True))
-    settled, merged = settle_labels(counts)
-    distinct = set(settled.values())
-    _check_classes(table, cells, numbers, len(distinct), known=classes)
-    if distinct == {-1} and -1 not in classes:
-        raise NoLabelColumn(
-            f"Every label in {table.name} is -1, which stands for none. Use a labelled split."
-        )
-    if len(distinct) == 1 and not classes:
-        advice = (
-            "learn accept against reject with --label answer"
-            if judged
-            else "name another column with --label"
-        )
-        raise DataError(
-            f"{table.name} has only one class, {listing(distinct)}, in {cells.name!r}. "
-            f"A classifier needs at least two: add rows, or {advice}."
-        )
-    labels = pd.Series([settled[spelling] for spelling in counts])
-    if classes:
-        exact = set(map(str, classes))  # a model fitted in Python may tell "Pos" from "pos"
-        labels = match_labels([each if each in exact else settled[each] for each in counts], classes)
-        merged = {}
-        for (spelling, count), label in zip(counts.items(), labels.tolist(), strict=True):
-            merged.setdefault(label, {})[spelling] = count
-        merged = {label: found for label, found in merged.items() if list(found) != [str(label)]}
-    return labels.iloc[codes].reset_index(drop=True), merged
-
-
-def _check_classes(
-    table: Table, cells: pd.Series, numbers: np.ndarray, count: int, known: Sequence[Any] = ()
-) -> None:
-    first = ~cells.duplicated().to_numpy()
-    if not set(cells[first]) <= set(map(str, known)):
-        check_single(table, str(cells.name), cells[first].tolist(), numbers[first])
-    if count > limits.CLASSES:
-        raise DataError(
-            f"{cells.name!r} in {table.name} has more than {limits.CLASSES:,} different labels, "
-            "which is the limit. Merge rare classes, or name another column with --label."
-        )
-
-
-def tally(labels: pd.Series, keys: np.ndarray) -> dict[str, Any]:
-    counts = labels.value_counts().to_dict()
-    pairs = pd.DataFrame({"key": keys, "label": pd.factorize(labels)[0]}).drop_duplicates()["key"]
-    return {
-        "rows": len(labels),
-        "classes": {label: counts[label] for label in sorted(counts, key=class_order)},
-        "repeats": len(keys) - pairs.nunique(),
-        "conflicts": pairs[pairs.duplicated()].nunique(),
-    }

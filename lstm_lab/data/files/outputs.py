@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lstm_lab.data.files.inputs import Unlabelled
 from lstm_lab.data.files.json_tables import JSON_LINES
 from lstm_lab.data.files.sources import STANDARD_STREAM
+from lstm_lab.data.files.structured import frame_table
 from lstm_lab.data.files.table import Chunk
 from lstm_lab.data.files.writers import (
     DelimitedWriter,
@@ -22,7 +24,7 @@ from lstm_lab.data.files.writers import (
     check_fits_excel,
     unique_names,
 )
-from lstm_lab.errors import DataError, SettingError
+from lstm_lab.errors import DataError, SettingError, StorageError
 from lstm_lab.support.messages import announce
 from lstm_lab.support.storage import atomic_file, check_not_read_only
 
@@ -44,19 +46,40 @@ def write_predictions(out: str | os.PathLike[str] | None, rows: Unlabelled) -> I
         _check_target(path, rows)
     with ExitStack() as cleanup:
         writer = cleanup.enter_context(closing(_writer(path, rows, cleanup)))
-        names: list[str] = []
+        begun = False
 
         def write(chunk: Chunk, added: Mapping[str, Any]) -> None:
+            nonlocal begun
             columns = [*map(_plain, added.values())]
             if any(len(column) != len(chunk) for column in columns):
                 raise DataError(f"Each added column needs {len(chunk):,} values, one for each row.")
-            if not names:
-                names.extend(_free_names(list(added), rows.table.names))
-                writer.begin(names, columns)
+            if not begun:
+                writer.begin(_free_names(list(added), rows.table.names), columns)
+                begun = True
             writer.write(chunk, columns)
 
         yield write
         writer.finish()
+
+
+def check_new(out: str | os.PathLike[str], overwrite: bool, source: Path | None) -> None:
+    """For `write_rows`, before the work that fills it."""
+    path = Path(out).expanduser()
+    if str(out) != STANDARD_STREAM:
+        _check_target(path, Unlabelled(frame_table(pd.DataFrame()), source, []))
+        if path.exists() and not overwrite:
+            raise StorageError(
+                f"{path} already exists. Name another file, or pass --overwrite (overwrite=True)."
+            )
+
+
+def write_rows(table: pd.DataFrame, out: str | os.PathLike[str]) -> None:
+    """A table under its line or row numbers, in the formats and with the care that predictions get."""
+    number = unique_names([str(table.index.name or "row")], [*map(str, table.columns)])[0]
+    own = frame_table(table.rename_axis(number).reset_index(allow_duplicates=True))
+    with write_predictions(out, Unlabelled(own, None, [], len(table))) as write:
+        for chunk in own.chunks() if len(table) else [Chunk([], [[] for _ in own.names])]:
+            write(chunk, {})
 
 
 def _plain(column: Any) -> Any:

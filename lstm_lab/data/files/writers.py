@@ -108,7 +108,7 @@ class ParquetWriter(Writer):
         if schema is None:
             schema = pa.schema(zip(unique_names(self.table.names), exact_types(self.table), strict=True))
         for name, column in zip(names, first, strict=True):
-            schema = schema.append(pa.field(name, pa.array(column).type))
+            schema = schema.append(pa.field(name, _type_of(column)))
         self.schema = schema
         self.file = pq.ParquetWriter(self.path, schema)
 
@@ -161,6 +161,12 @@ class WorkbookWriter(Writer):
         cell = self.new_cell(self.sheet, escaped)
         cell.data_type = "s"  # and not a formula or an error value
         return cell
+
+
+def _type_of(column: Any) -> pa.DataType:
+    """The first rows' lists of labels may all be empty."""
+    kind = pa.array(column).type
+    return pa.list_(pa.string()) if kind == pa.list_(pa.null()) else kind
 
 
 def check_fits_excel(subject: str = "The result", **sizes: int) -> None:

@@ -91,7 +91,7 @@ def confusion(runs: Runs, name: str | None = None, split: str = "test") -> Figur
 @styled
 def accuracy_by_length(runs: Runs, name: str | None = None, split: str = "test", bins: int = 5) -> Figure:
     """Accuracy on `bins` equally large groups of texts, from the shortest up, with 95% intervals."""
-    shown, colour = _first_seeds(runs, name, split), colours(runs.names)
+    shown, colour = _first_seeds(runs, name, split, one_label=False), colours(runs.names)
     words = pd.Series(Tokenizer(strip_punctuation=True).lengths(runs.texts(split)))
     group = np.searchsorted(words.quantile(np.arange(1, bins) / bins), words)
     spans = words.groupby(group).agg(["min", "max", "size"])
@@ -163,7 +163,9 @@ def _charted(runs: Runs, shown: dict[str, pd.DataFrame]) -> tuple[dict[int, str]
     return short, remark
 
 
-def _first_seeds(runs: Runs, name: str | None, split: str) -> dict[str, pd.DataFrame]:
+def _first_seeds(runs: Runs, name: str | None, split: str, one_label: bool = True) -> dict[str, pd.DataFrame]:
+    if runs.corpus.several_labels and one_label:
+        raise SettingError("This figure is for one label a text. For several, see runs.report(name).")
     names = (runs if name is None else runs.select(name)).finished()
     return {each: runs.pooled(each, split) for each in names}
 
