@@ -25,7 +25,7 @@ test-package: setup
 
 test-notebooks: setup
 	LSTM_LAB_OUTPUT="$$(mktemp -d)" && export LSTM_LAB_OUTPUT && trap 'rm -rf "$$LSTM_LAB_OUTPUT"' EXIT && \
-	LSTM_LAB_THREADS=1 $(BIN)/pytest -n 2 --nbmake --nbmake-timeout 900 --durations 0 notebooks && \
+	$(if $(LSTM_LAB_DOWNLOADS),,HF_HUB_OFFLINE=1) LSTM_LAB_THREADS=1 $(BIN)/pytest -n 2 --nbmake --nbmake-timeout 900 --durations 0 notebooks && \
 	$(BIN)/pytest tests/notebook_results
 
 # JupyterLab starts kernels in notebooks/, so point them back at the folders that `make run` uses.

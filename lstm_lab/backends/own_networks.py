@@ -118,7 +118,7 @@ def _reads_padding(network: Any) -> bool:
     return not np.allclose(probe(network, text), probe(network, np.pad(text, ((0, 0), (0, 9)))), 0, 1e-6)
 
 
-def calibrate_output(network: Any, temperature: float, offsets: np.ndarray) -> bool:
+def calibrate_output(network: Any, temperature: Any, offsets: np.ndarray) -> bool:
     """Shift the output layer's logits, and divide them. False if the network has no such layer."""
     last = active = _last_layer(network)
     if type(active) is keras.layers.Activation and active is network.layers[-1]:

@@ -56,7 +56,7 @@ class Predictor:
         return [names.get(str(label), str(label)) for label in self.classes_.tolist()]
 
     @property
-    def temperature_(self) -> float:
+    def temperature_(self) -> Any:
         return self._model.temperature
 
     @property

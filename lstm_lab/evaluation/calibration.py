@@ -1,7 +1,7 @@
 """What is fitted on held-out rows after training: how sure a model sounds, and how two are blended."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -11,14 +11,15 @@ from lstm_lab.model.targets import LabelSets, Targets, log_probabilities
 
 _TEMPERATURES = (0.2, 20.0)
 FEWEST_ROWS = 20  # with fewer, the fit would add more error than it removes
-_OFFSET_DOUBT, _LEAST_THRESHOLD = 4.0, 0.1
+_SLOPE_DOUBT, _LEVEL_DOUBT = 25.0, 4.0  # one over the variance that is expected between labels
+_SHARE_OF_F1, _LEAST_THRESHOLD = 0.43, 0.1
 _MOST_CELLS = 2_000_000  # two numbers need no more probabilities than this to fit
 
 
 class Calibration(NamedTuple):
     """Add the `offsets` to each class's logit, and then divide by the `temperature`."""
 
-    temperature: float
+    temperature: Any  # one number, or with several labels one for each
     offsets: np.ndarray
 
 
@@ -54,23 +55,35 @@ def fit_calibration(
 
 
 def _by_label(logits: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Calibration:
-    """Each label gets an offset, which stays near the one that they share unless its rows give reason."""
+    """Each label gets a slope and a level, which follow a rule for all labels unless its rows give reason.
+
+    The rule goes by the mean and spread of a label's logits: a model is timid about rare labels.
+    """
+    labels = logits.shape[1]
     if len(truth) < FEWEST_ROWS:
-        return Calibration(1.0, np.zeros(logits.shape[1]))
+        return Calibration(1.0, np.zeros(labels))
+    means, spreads = logits.mean(axis=0), np.log(logits.std(axis=0) + 1e-3)
+    centred, ones = logits - means, np.ones(labels)
+    rules = np.array(
+        [[ones, spreads.mean() - spreads], [ones, means - means.mean()]]
+    )  # of slopes, and levels
+
+    def unpacked(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        slopes, levels = (point[:4].reshape(2, 2, 1) * rules).sum(axis=1) + point[4:].reshape(2, labels)
+        return np.exp(np.clip(slopes, -3, 3)), means + levels
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        scaled, own = point[0] * logits + point[1] + point[2:], point[2:]
+        slopes, levels = unpacked(point)
+        scaled = slopes * centred + levels
         errors = weights[:, None] * (expit(scaled) - truth)
-        value = weights @ (np.logaddexp(0, scaled) - scaled * truth).sum(axis=1)
-        doubt = _OFFSET_DOUBT * (own @ own + (point[0] - 1) ** 2) / 2
-        shared = [(errors * logits).sum() + _OFFSET_DOUBT * (point[0] - 1), errors.sum()]
-        return value + doubt, np.append(shared, errors.sum(axis=0) + _OFFSET_DOUBT * own)
+        pulls = np.array([slopes * (errors * centred).sum(axis=0), errors.sum(axis=0)])
+        value = weights @ (np.logaddexp(0, scaled) - scaled * truth).sum(axis=1) + doubt @ point**2 / 2
+        return value, np.append((pulls[:, None] * rules).sum(axis=2), pulls) + doubt * point
 
-    start, bounds = np.eye(1, logits.shape[1] + 2)[0], [(1 / _TEMPERATURES[1], 1 / _TEMPERATURES[0])]
-    scale, shared, *own = minimize(
-        loss, start, jac=True, bounds=bounds + [(-20, 20)] * (len(start) - 1), options={"maxiter": 60}
-    ).x
-    return Calibration(float(1 / scale), (shared + np.array(own)) / scale)
+    doubt = np.repeat([4.0, _SLOPE_DOUBT, _LEVEL_DOUBT], [4, labels, labels])
+    found = minimize(loss, 0 * doubt, jac=True, method="L-BFGS-B", options={"maxiter": 50})
+    slopes, levels = unpacked(found.x)
+    return Calibration(1 / slopes, levels / slopes - means)
 
 
 def with_thresholds(
@@ -80,13 +93,14 @@ def with_thresholds(
 
     For calibrated probabilities that is half the best F1 (Lipton et al. 2014), which varies far less by
     chance than the best cut itself. In finding that F1, the labels and the probabilities count equally.
+    A little under half does better, since what is measured on few rows is too high.
     """
     if not isinstance(targets, LabelSets) or len(truth) < FEWEST_ROWS:
         return targets
     order = np.argsort(-probabilities, axis=0)
     hits = np.take_along_axis(weights[:, None] * (truth + probabilities) / 2, order, axis=0).cumsum(axis=0)
     best = (2 * hits / (weights[order].cumsum(axis=0) + hits[-1])).max(axis=0)
-    return replace(targets, thresholds=np.maximum(best / 2, _LEAST_THRESHOLD).astype(np.float32))
+    return replace(targets, thresholds=np.maximum(_SHARE_OF_F1 * best, _LEAST_THRESHOLD).astype(np.float32))
 
 
 def fit_shares(

@@ -30,15 +30,20 @@ class _Trained:
     """`record` says how the model came about: its `settings`, its `source`, and a network's history."""
 
     targets: Targets
-    temperature: float  # what calibration divides the logits by
+    temperature: Any  # what calibration divides the logits by; with several labels, an array
     record: Json
 
     def describe(self) -> Json:
-        return {"classes": self.targets.as_json(), "temperature": self.temperature, "record": self.record}
+        return {
+            "classes": self.targets.as_json(),
+            "temperature": np.asarray(self.temperature).tolist(),
+            "record": self.record,
+        }
 
     @staticmethod
-    def _common(saved: Json) -> tuple[Targets, float, Json]:
-        return Targets.from_json(saved["classes"]), saved["temperature"], saved["record"]
+    def _common(saved: Json) -> tuple[Targets, Any, Json]:
+        temperature = np.array(given) if isinstance(given := saved["temperature"], list) else given
+        return Targets.from_json(saved["classes"]), temperature, saved["record"]
 
     def _probabilities(self, logits: np.ndarray) -> np.ndarray:
         return self.targets.probabilities(self.targets.logits_by_class(logits / np.float64(self.temperature)))

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from lstm_lab.notebook.kernel_habits import after_each_cell, keep_interrupts_short
+from lstm_lab.errors import DownloadFailed
+from lstm_lab.notebook.kernel_habits import after_each_cell, keep_interrupts_short, skip_cells
 from lstm_lab.notebook.parameters import (
     DEFAULTS,
     assignments,
@@ -73,6 +74,16 @@ class Notebook:
 
         display(Markdown(markdown))
 
+    def needs_encoder(self, encoder: str) -> None:
+        """Fetch it now. If that fails, say what to do, and skip the rest of the notebook without an error."""
+        from lstm_lab.encoders.fetching import open_encoder
+
+        try:
+            open_encoder(encoder)
+        except DownloadFailed as error:
+            print(f"{error} Then run this notebook again from the top.")
+            skip_cells("Skipped, for want of the encoder.")
+
     def link(self, path: Path, title: str) -> None:
         """Show where a file is, as a link that JupyterLab opens."""
         from IPython.display import HTML, display
@@ -106,5 +117,6 @@ def start(name: str, namespace: dict[str, Any], strict: bool = False) -> Noteboo
     pd.set_option("display.max_colwidth", 500)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # for a student's own `import keras`
     keep_interrupts_short()
+    skip_cells(None)
     after_each_cell(folder.absolute().rmdir)
     return Notebook(folder, parameters)

@@ -1,4 +1,4 @@
-"""Two changes to how a notebook's kernel ends a cell. Outside a kernel they do nothing."""
+"""Changes to how a notebook's kernel runs a cell. Outside a kernel they do nothing."""
 
 import sys
 from collections.abc import Callable
@@ -34,3 +34,18 @@ def after_each_cell(tidy: Callable[[], None]) -> None:
             events.unregister("post_run_cell", _hooks.pop())
         events.register("post_run_cell", hook)
         _hooks.append(hook)
+
+
+def skip_cells(reason: str | None) -> None:
+    """Until this is called with None, a cell only prints the reason, unless it starts a notebook."""
+    if not in_notebook():
+        return
+
+    def skipped(lines: list[str]) -> list[str]:
+        starts = any("notebook.start(" in line or line.startswith("output_dir") for line in lines)
+        return lines if starts else [f"print({reason!r})\n"]
+
+    steps = sys.modules["IPython"].get_ipython().input_transformers_cleanup
+    steps[:] = [each for each in steps if getattr(each, "__module__", "") != __name__] + [skipped] * bool(
+        reason
+    )

@@ -58,6 +58,12 @@ def located_files(parameters: Mapping[str, Any]) -> dict[str, str]:
             named = f" The named data sets are {', '.join(NAMES)}." * (key == "dataset" and not path.suffix)
             raise DataError(f"There is no file or folder {given!r}{where}.{named}")
         located[key] = str(above)
+    if (
+        isinstance(name := parameters.get("encoder"), str)
+        and not Path(name).exists()
+        and Path(os.pardir, name).exists()
+    ):
+        located["encoder"] = str(Path(os.pardir, name))
     return located
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from IPython.display import display
 
 from lstm_lab.errors import LabError, SettingError
+from lstm_lab.estimators.linear_probe import EncoderBaseline
 from lstm_lab.evaluation.effects import Explanation
 from lstm_lab.experiments import Runs
 from lstm_lab.support.messages import someone_is_watching
@@ -55,6 +56,8 @@ def ask(models: Any, sentence: str) -> None:
 def _side_by_side(models: Runs | Mapping[str, Any]) -> Callable[[str], SideBySide]:
     if isinstance(models, Runs):
         models = {name: models[name].model for name in models.finished() if models[name].history is not None}
+    elif isinstance(models, Mapping):  # a linear model over an encoder has no words to colour
+        models = {name: model for name, model in models.items() if not isinstance(model, EncoderBaseline)}
     if not isinstance(models, Mapping) or not all(hasattr(model, "explain") for model in models.values()):
         raise SettingError('ask takes runs, or fitted models by name, as in {"LSTM": model}.')
     named = {

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -23,6 +24,7 @@ def write_report(trained: Trained, path: Path) -> None:
         trained=trained,
         compared=len(trained.models) > 1,
         many_classes=len(trained.scores.classes) > FEW_CLASSES,
+        calibrated=np.any(model.temperature_ != 1),
         numbered=bool(corpus.origins),
         unit=errors.index.name or "row",
         account=corpus.reading.sentences() if corpus.reading else [],

@@ -24,6 +24,12 @@ from lstm_lab.studies.climb import (
 )
 from lstm_lab.studies.corpora import REVIEWS, grid_corpus, loss_corpus, rnn_corpus, tweet_corpus
 from lstm_lab.studies.display import Remarks, neighbour_table, settings_table, step_table
+from lstm_lab.studies.few_labels import (
+    describe_few_labels,
+    describe_student,
+    few_label_corpora,
+    prediction_speeds,
+)
 from lstm_lab.studies.models import (
     GRID_OPTIMIZERS,
     GRID_RATES,
@@ -57,10 +63,13 @@ __all__ = [
     "averaging_network",
     "check_lead",
     "check_predictions",
+    "describe_few_labels",
     "describe_memory",
     "describe_negation",
     "describe_reach",
     "describe_steps",
+    "describe_student",
+    "few_label_corpora",
     "finalists",
     "grid_corpus",
     "grid_model",
@@ -74,6 +83,7 @@ __all__ = [
     "lstm_model",
     "memory_model",
     "neighbour_table",
+    "prediction_speeds",
     "probe_negation",
     "reported",
     "rnn_corpus",

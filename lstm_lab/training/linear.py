@@ -41,7 +41,13 @@ class ScalableLogistic(LogisticRegression):
         from lstm_lab.engine.descent import descend
 
         passes = int(np.clip(1_000_000 // rows, 1, 10))  # a million steps are enough
-        options = not self.several_, 1 / (self.C * rows), passes, self.random_state or 0
+        # Each label is a lopsided problem of two classes, which takes a firmer penalty.
+        options = (
+            not self.several_,
+            (3 if self.several_ else 1) / (self.C * rows),
+            passes,
+            self.random_state or 0,
+        )
         found = descend(sparse.csr_array(X), wanted, weights, *options)
         self.classes_, self.coef_, self.intercept_ = classes, found[:-1].T, found[-1]
         self.n_features_in_ = X.shape[1]

@@ -71,6 +71,8 @@ def test_the_lstm_that_is_set_to_keep_remembers_furthest_with_every_seed():
 )
 def test_the_answers_code_runs(page):
     """Here, so that the notebooks' stored runs are reused."""
+    if page.stem.startswith("08") and not os.environ.get("LSTM_LAB_DOWNLOADS"):
+        pytest.skip("downloads the real encoder")
     namespace = {"__name__": "__main__"}
     for code in re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text(encoding="utf-8")):
         exec(compile(code, page.name, "exec"), namespace)
@@ -91,6 +93,13 @@ def test_the_grid_has_the_published_rates_and_the_lowest_lags(optimizer):
 def test_the_top_of_the_ladder_is_well_above_its_foot():
     accuracy = results("06_best_lstm")["validation_accuracy"]
     assert accuracy["4. Unlabelled texts"] > accuracy["Tutorial LSTM"] + 0.08
+
+
+@pytest.mark.skipif(not os.environ.get("LSTM_LAB_DOWNLOADS"), reason="downloads the real encoder")
+def test_the_encoder_lifts_few_rows_and_its_student_keeps_some_of_that():
+    accuracy = results("08_pretrained")["test_accuracy"]
+    assert accuracy["Pretrained"] > accuracy["Default"] + 0.05
+    assert accuracy["Student"] > accuracy["Default"] + 0.02
 
 
 def test_the_two_heads_score_alike():

@@ -20,5 +20,11 @@ def test_both_models_reach_their_floor():
 
 
 def test_the_model_its_report_and_its_export_are_written():
-    for name in ("model/model.json", "model-report.html", "served/saved_model.pb", "reliability.png"):
+    for name in (
+        "model/model.json",
+        "model-report.html",
+        "served/saved_model.pb",
+        "reliability.png",
+        "doubtful.csv",
+    ):
         assert (FOLDER / name).stat().st_size

@@ -31,7 +31,7 @@ def code(notebook):
 
 
 def test_the_notebooks_are_found():
-    assert {"00", "01", "02", "03", "04", "05", "06", "07"} <= {path.name[:2] for path in NOTEBOOKS}
+    assert {"00", "01", "02", "03", "04", "05", "06", "07", "08"} <= {path.name[:2] for path in NOTEBOOKS}
 
 
 def test_it_is_valid_and_stores_no_outputs(notebook, code):

@@ -65,6 +65,8 @@ def words_in(figure):
 
 
 FIGURES = {
+    "accuracy_against_rows": lambda runs: plot.accuracy_against_rows([runs.select(MODEL)]),
+    "accuracy_against_speed": lambda runs: plot.accuracy_against_speed(runs, {MODEL: 1000}),
     "class_balance": lambda runs: plot.class_balance(runs.corpus),
     "lengths": lambda runs: plot.lengths(runs.corpus, max_length=10),
     "vocabulary_coverage": lambda runs: plot.vocabulary_coverage([1, 5, 2], DATASET),

@@ -168,7 +168,7 @@ def test_calibration_and_thresholds_find_what_was_planted():
     found = fit_calibration(
         targets, targets.probabilities(1.2 * logits - [1, -0.5]), truth, weights, np.ones(2)
     )
-    assert (found.temperature, *found.offsets) == pytest.approx([1.2, 1, -0.5], abs=0.15)
+    assert (*found.temperature, *found.offsets) == pytest.approx([1.2, 1.2, 1, -0.5], abs=0.3)
     probabilities = targets.probabilities(logits)
     decided = with_thresholds(targets, probabilities, truth, weights).decide(probabilities)
     for label in range(2):

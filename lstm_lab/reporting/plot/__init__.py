@@ -11,9 +11,12 @@ from lstm_lab.reporting.plot.learning import gradient_reach, learning_curves
 from lstm_lab.reporting.plot.memory import memory_span, unit_over_time
 from lstm_lab.reporting.plot.predictions import accuracy_by_length, confusion, precision_recall, roc
 from lstm_lab.reporting.plot.summary import accuracy_against_time, heat_map, scores
+from lstm_lab.reporting.plot.tradeoffs import accuracy_against_rows, accuracy_against_speed
 from lstm_lab.reporting.plot.words import word_map
 
 __all__ = [
+    "accuracy_against_rows",
+    "accuracy_against_speed",
     "accuracy_against_time",
     "accuracy_by_length",
     "class_balance",
