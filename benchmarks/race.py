@@ -50,8 +50,9 @@ def _race(cases: Iterable[Case], names: list[str], rounds: int) -> pd.DataFrame:
             peak = gemm_peak()
             times = np.array([[workers[name].call(worker.measure) for name in names] for _ in range(rounds)])
             for name, own in zip(names, times.transpose(1, 0, 2), strict=True):  # [rounds, tasks]
+                plain = np.array(workers[name].call(worker.plain_loops))
+                own = own * np.fmin(plain / np.median(own, axis=0), 1)  # a peer gets the quicker of its loops
                 medians, ratios = np.median(own, axis=0), own / times[:, names.index(OURS)]
-                plain = workers[name].call(worker.plain_loops)
                 for index, (task, passes) in enumerate(TASKS.items()):
                     rows.append(
                         {

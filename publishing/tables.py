@@ -10,7 +10,7 @@ import pandas as pd
 from lstm_lab import studies
 from lstm_lab.evaluation.metrics import accuracy_interval
 from lstm_lab.studies.published import Published
-from publishing import REFERENCE, ROOT
+from publishing import REFERENCE, ROOT, benchmark_tables
 
 Rows = list[dict[str, str]]
 
@@ -21,28 +21,6 @@ _RNN, _GRID, _LOSS, _TWEETS = (
     "04_categorical_vs_binary",
     "05_disaster_tweets",
 )
-_JOBS = {
-    ("predict", "seconds"): ("`predict` on 1,000 texts, start-up included; peer: fastText", "{:.2f} s"),
-    ("predict", "MB"): ("Its peak memory", "{:,.0f} MB"),
-    ("import", "seconds"): ("`import tensorflow` alone", "{:.2f} s"),
-    ("first answer", "seconds"): (
-        "First answer of the ONNX export in a new process; peer: fastText",
-        "{:.2f} s",
-    ),
-    ("fit", "seconds"): ("`TextClassifier().fit`, after start-up", "{:.1f} s"),
-    ("fit", "validation accuracy"): ("Its validation accuracy", "{:.1%}"),
-    ("fit", "MB saved"): ("The saved model", "{:.1f} MB"),
-    ("fit", "ms for one warm answer"): ("One warm answer", "{:.2f} ms"),
-    ("fit", "warm texts a second"): ("Warm answers a second, 3,000 at a time", "{:,.0f}"),
-}
-_DATA_SETS = {
-    "disaster-tweets": "Disaster tweets, five grouped folds",
-    "emotion": "Emotions (Saravia et al. 2018), six classes",
-    "waimai_10k.csv": "Chinese food delivery reviews (ChineseNlpCorpus, `waimai_10k`)",
-    "Data_Train.xlsx": "News categories (MachineHack), four classes",
-    "all-data.csv": "Financial PhraseBank (Malo et al. 2014), three classes",
-    "imdb_labelled.txt": "Review sentences (Kotzias et al. 2015)",
-}
 
 
 def refresh_pages() -> None:
@@ -110,42 +88,6 @@ def _releases(reference: Path) -> Rows:
     return [{"Made by release": name, "Notebooks": ", ".join(each)} for name, each in by_release.items()]
 
 
-def _jobs(reference: Path) -> Rows:
-    results = pd.read_csv(reference / "benchmark_jobs.csv")
-    contenders = {
-        "This release": ["lstm_lab", "ONNX export"],
-        "0.3.0": ["lstm_lab 0.3.0"],
-        "Peer": ["fastText", "TensorFlow"],
-    }
-    rows = []
-    for (job, measure), (title, form) in _JOBS.items():
-        values = results[(results["job"] == job) & (results["measure"] == measure)].set_index("contender")[
-            "value"
-        ]
-        cells = {
-            column: "".join(form.format(values[name]) for name in names if name in values)
-            for column, names in contenders.items()
-        }
-        rows.append({"Job": title, **cells})
-    return rows
-
-
-def _defaults(reference: Path) -> Rows:
-    return [
-        {
-            "Data": _DATA_SETS[row["data"]],
-            "Test rows": f"{row['test_rows']:,}",
-            "Default blend": f"{row['default']:.1%}",
-            "Its LSTM alone": f"{row['lstm_alone']:.1%}",
-            "Tuned TF-IDF": f"{row['tuned_tfidf']:.1%}",
-            "The blend's lead in points, with 95% margin": "{:+.1f} ± {:.1f}".format(
-                100 * row["lead"], 100 * row["lead_margin"]
-            ),
-        }
-        for row in pd.read_csv(reference / "defaults.csv").to_dict("records")
-    ]
-
-
 def _by_model(folder: Path, file: str = "results.csv") -> dict[str, pd.DataFrame]:
     return {str(name): runs for name, runs in pd.read_csv(folder / file).groupby("name", sort=False)}
 
@@ -176,7 +118,6 @@ _TABLES: dict[str, Callable[[Path], Rows]] = {
     "tweets": _models(_TWEETS, studies.TWEETS),
     "folds": _models(_TWEETS, file="cross_validation.csv"),
     "releases": _releases,
-    "jobs": _jobs,
-    "defaults": _defaults,
+    **benchmark_tables.TABLES,
     "ladder": _models("06_best_lstm"),
 }

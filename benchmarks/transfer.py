@@ -1,0 +1,69 @@
+"""python -m benchmarks.transfer: the presets with an encoder, on the data sets in LSTM_LAB_DATA."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cyclopts
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.preprocessing import normalize
+
+import lstm_lab as lab
+from benchmarks.contenders import timed
+from lstm_lab.data.locations import data_folder
+
+_FILES = ("all-data.csv", "imdb_labelled.txt", "emotion", "Data_Train.xlsx")
+
+
+def against_rivals(name: str, folds: list[lab.Corpus], rows_a_class: int | None = None) -> dict[str, Any]:
+    """Pooled over the folds' test rows. The seconds are the first fold's, which encodes the texts."""
+    right, seconds = [], []
+    for fold in folds:
+        rows, texts = pd.concat([fold.train, fold.validation]), fold.test["text"].tolist()
+        rows = rows.groupby("label").sample(rows_a_class, random_state=0) if rows_a_class else rows
+        model = lab.TextClassifier.preset("pretrained")
+        seconds.append(timed(partial(model.fit, rows["text"], rows["label"])))
+        model.expect(texts, name)
+        known, asked = (normalize(model.vectorizer_.encode(each).means()) for each in (rows["text"], texts))
+        options = {"scoring": "accuracy", "l1_ratios": (0,), "use_legacy_attributes": False}
+        linear = LogisticRegressionCV(Cs=[1, 3, 10, 30, 100], cv=3, max_iter=300, **options).fit(
+            known, rows["label"]
+        )
+        default = lab.TextClassifier().fit(rows["text"], rows["label"])
+        answers = default.predict(texts), linear.predict(asked), model.predict(texts)
+        right.append([each == fold.test["label"].to_numpy() for each in answers])
+    scores = dict(zip(["default", "linear", "pretrained"], np.hstack(right).mean(axis=1), strict=True))
+    return {"data": name, "rows": len(rows), **scores, "seconds": seconds[0]}
+
+
+def against_teacher(name: str, corpus: lab.Corpus) -> dict[str, Any]:
+    rows, test = corpus.train.sample(10_500, random_state=1), corpus.test
+    given, found = (rows["text"][:1500], rows["label"][:1500]), dict[str, Any](data=name)
+    models = {each: lab.TextClassifier.preset(each) for each in ("pretrained", "distilled")}
+    for title, model in {"default": lab.TextClassifier(), **models}.items():
+        model.fit(*given, unlabelled=rows["text"][1500:]).predict(["The first answer loads libraries."])
+        seconds = timed(partial(model.predict, test["text"] + " again"))  # of which no states are kept
+        found |= {title: model.score(test["text"], test["label"]), f"{title}_speed": len(test) / seconds}
+    return found
+
+
+def main(out: Path = Path("outputs/reference")) -> None:
+    """Write pretrained.csv and distilled.csv in OUT."""
+    lab.TextClassifier(epochs=1).fit(["loads Keras", "and the kernels"], [0, 1])
+    corpora = {"clinc150": lab.load(data_folder() / "clinc150")}
+    corpora |= {name: lab.load(data_folder() / "user-files" / name) for name in _FILES}
+    rivals = [against_rivals(name, [corpus]) for name, corpus in corpora.items()]
+    rivals.insert(
+        1, against_rivals("clinc150, 10", [corpora["clinc150"]], 10) | {"seconds": np.nan}
+    )  # already encoded
+    rivals.append(against_rivals("disaster-tweets", lab.load("disaster-tweets").folds(5)))
+    students = [against_teacher(name, corpora[name]) for name in ("clinc150", "emotion")]
+    for name, rows in {"pretrained": rivals, "distilled": students}.items():
+        print((table := pd.DataFrame(rows).round(4)).to_string(index=False))
+        table.to_csv(out / f"{name}.csv", index=False, lineterminator="\n")
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)
