@@ -16,7 +16,6 @@ from lstm_lab.data.named.catalogue import READERS
 from lstm_lab.data.splits import fold_numbers
 from lstm_lab.errors import DataError
 from lstm_lab.estimators.predictor import Folder, Predictor
-from lstm_lab.model.targets import log_probabilities
 from lstm_lab.support.messages import announce
 from lstm_lab.tasks.choosing import check_setting_names, chosen_model
 
@@ -63,25 +62,18 @@ def audit(
         title = {"title": f"Fold {fold + 1} of {count}"} if model == "lstm" else {}
         fitted = clone(estimator).fit(others["text"], others["label"], **title)
         parts += [_judged(fitted, own[at : at + _ROWS_AT_ONCE]) for at in range(0, len(own), _ROWS_AT_ONCE)]
-    ranked = pd.concat(parts).sort_index().sort_values("evidence", ascending=False, kind="stable")
-    table = with_origins(ranked.drop(columns="evidence"), found.origins)
+    ranked = pd.concat(parts).sort_index().sort_values("label_probability", kind="stable")
+    table = with_origins(ranked, found.origins)
     if out is not None:
         write_rows(table, out)
     return table
 
 
 def _judged(model: Predictor, rows: pd.DataFrame) -> pd.DataFrame:
-    """The evidence is the log of the odds for the strongest alternative to a row's labels."""
+    """Of several labels, given or withheld, the one that the model finds least likely counts."""
     answers, targets = model.answer(rows["text"].tolist()), model.model_.targets
     scores, marked = np.asarray(answers.scores), targets.encode(targets.numbers(rows["label"])) > 0
-    if targets.several:
-        own = np.where(marked, scores, 1 - scores).min(axis=1)
-        rival = 1 - own
-    else:  # a label that no other row has gets no probability at all
-        own, rival = (scores * marked).sum(axis=1), (scores * ~marked).max(axis=1)
-    return rows.assign(
-        suggested_label=answers.labels,
-        confidence=answers.confidence,
-        label_probability=own,
-        evidence=log_probabilities(rival) - np.log(np.maximum(own, 1e-30)),
+    own = (
+        np.where(marked, scores, 1 - scores).min(axis=1) if targets.several else (scores * marked).sum(axis=1)
     )
+    return rows.assign(suggested_label=answers.labels, confidence=answers.confidence, label_probability=own)

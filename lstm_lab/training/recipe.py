@@ -47,8 +47,17 @@ class Recipe:
     automatic: tuple[str, ...]  # the settings that were "auto"
 
     @classmethod
-    def sized(cls, settings: Mapping[str, Any], texts: Sequence[str] = ("",), unlabelled: int = 0) -> Self:
-        """From TextClassifier's settings, its training texts, and the number of unlabelled ones."""
+    def sized(
+        cls,
+        settings: Mapping[str, Any],
+        texts: Sequence[str] = ("",),
+        unlabelled: int = 0,
+        several: bool = False,
+    ) -> Self:
+        """From TextClassifier's settings, its training texts, and the number of unlabelled ones.
+
+        `several` says that a text may have several labels.
+        """
         build = settings["build"]
         if build is not None and not callable(build):
             raise SettingError(f"build must be a Python function, not {build!r}.")
@@ -58,10 +67,9 @@ class Recipe:
         placeholders = {name: _SIZED[name] for name in automatic}
         draft = cls._checked({**settings, **placeholders}, automatic)
         _check_transfer(draft)
-        choose = (
-            _choose_for_encoder if draft.architecture.encoder and not draft.techniques.distil else _choose
-        )
-        return cls._checked({**settings, **choose(draft, texts, unlabelled)}, automatic)
+        if draft.architecture.encoder and not draft.techniques.distil:
+            return cls._checked({**settings, **_choose_for_encoder(draft, len(texts))}, automatic)
+        return cls._checked({**settings, **_choose(draft, texts, unlabelled, several)}, automatic)
 
     @classmethod
     def _checked(cls, settings: Mapping[str, Any], automatic: tuple[str, ...]) -> Self:
@@ -101,7 +109,7 @@ def guessed_rows(self_training: float, labelled: int, unlabelled: int) -> int:
     return min(math.ceil(self_training * labelled), unlabelled)
 
 
-def _choose(draft: Recipe, texts: Sequence[str], unlabelled: int) -> dict[str, Any]:
+def _choose(draft: Recipe, texts: Sequence[str], unlabelled: int, several: bool) -> dict[str, Any]:
     """A value for each automatic setting. Later choices depend on earlier ones."""
     chosen, vector_file = draft.plain(), draft.techniques.vector_file
 
@@ -111,7 +119,8 @@ def _choose(draft: Recipe, texts: Sequence[str], unlabelled: int) -> dict[str, A
 
     sizes = [len(text.encode("utf-8", "replace")) for text in texts]
     little, helped = sum(sizes) < _LITTLE_TEXT, not draft.build and len(texts) < _MANY_ROWS
-    choose("tokens", "piece" if little and not draft.build and not vector_file else "word")
+    scarce = little or (several and sum(sizes) < 5 * _LITTLE_TEXT)  # most of several labels have few rows
+    choose("tokens", "piece" if scarce and not draft.build and not vector_file else "word")
     choose("vectors", "random" if draft.build else "corpus")
     choose("embedding_dim", 128 if helped and not little else 64)
     if vector_file:
@@ -133,21 +142,23 @@ def _choose(draft: Recipe, texts: Sequence[str], unlabelled: int) -> dict[str, A
     if chosen["vectors"] == "random" and little:  # from nothing, a network needs more and smaller steps
         usual, fewest = usual // 2, 600
     choose("batch_size", min(max(2 ** round(math.log2(rows / 1000)), usual), 512))
-    enough = min(max(fewest // math.ceil(rows / chosen["batch_size"]), 6 if little else 5), 40)
+    enough = min(
+        max(fewest // math.ceil(rows / chosen["batch_size"]), 8 if several else 6 if little else 5), 40
+    )
     choose("epochs", min(enough, max(round(_TOKENS_TO_READ / (tokens * rows / len(texts))), 2)))
     return {name: chosen[name] for name in draft.automatic}
 
 
-def _choose_for_encoder(draft: Recipe, texts: Sequence[str], unlabelled: int) -> dict[str, Any]:
+def _choose_for_encoder(draft: Recipe, rows: int) -> dict[str, Any]:
     """The states already hold what the other techniques would add. `embedding_dim` is set by the encoder."""
     chosen = {
         **_SIZED,
         "input_dropout": 0.25,
         "learning_rate": 4e-3,
-        "batch_size": 32 if len(texts) < 30_000 else 64,
+        "batch_size": 32 if rows < 30_000 else 64,
     }
     size = chosen["batch_size"] if "batch_size" in draft.automatic else draft.steps.batch_size
-    chosen["epochs"] = min(max(_FEWEST_ENCODED_STEPS // math.ceil(len(texts) / size), 4), 40)
+    chosen["epochs"] = min(max(_FEWEST_ENCODED_STEPS // math.ceil(rows / size), 4), 40)
     return {name: chosen[name] for name in draft.automatic}
 
 

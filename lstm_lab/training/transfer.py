@@ -27,7 +27,10 @@ def fit_model(
     settings: Settings, defaults: Settings, job: Job, tokenizer: EncoderTokenizer | None = None
 ) -> tuple[NetworkModel | OwnModel, Recipe, Any]:
     """The model, the recipe that it followed, and the Keras network that was trained."""
-    recipe, given = Recipe.sized(settings, job.train.texts, len(job.unlabelled)), Help(tokenizer)
+    recipe, given = (
+        Recipe.sized(settings, job.train.texts, len(job.unlabelled), job.targets.several),
+        Help(tokenizer),
+    )
     name, helpers = recipe.architecture.encoder, {**defaults, **{key: settings[key] for key in _SHARED}}
     if recipe.techniques.distil:
         teacher = fit_model(
@@ -37,7 +40,7 @@ def fit_model(
         job = replace(
             job, unlabelled=job.unlabelled + made_up_texts(job.train, len(job.unlabelled), job.seed)
         )
-        recipe = Recipe.sized(settings, job.train.texts, len(job.unlabelled))
+        recipe = Recipe.sized(settings, job.train.texts, len(job.unlabelled), job.targets.several)
         given = Help(lessons=_lessons(teacher, job))
     elif name:
         encoder, partner = open_encoder(name), None
