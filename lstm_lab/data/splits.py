@@ -14,6 +14,7 @@ from lstm_lab.support.label_sets import flat, holds_sets
 
 TEST_SHARE = 0.2  # of all rows
 VALIDATION_SHARE = 0.12  # of the rest
+_FEWEST_APART = 10
 
 
 def holdout(
@@ -101,7 +102,7 @@ def _scrambled(keys: np.ndarray, salt: str) -> np.ndarray:
 
 
 def _class_codes(labels: Any) -> np.ndarray:
-    """Of several labels, a row goes by its rarest."""
+    """Of several labels, a row goes by its rarest. Very small groups are pooled, or none would be held."""
     if holds_sets(labels):
         counts = flat(pd.Series(labels)).value_counts().to_dict()
         ranks = {
@@ -109,6 +110,7 @@ def _class_codes(labels: Any) -> np.ndarray:
             for rank, label in enumerate(sorted(counts, key=lambda each: (counts[each], str(each))))
         }
         labels = [min(map(ranks.__getitem__, cell), default=len(ranks)) for cell in labels]
+        labels = np.where(np.bincount(labels)[labels] < _FEWEST_APART, -1, labels)
     return pd.factorize(pd.Series(labels), sort=True, use_na_sentinel=False)[0]
 
 

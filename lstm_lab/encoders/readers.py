@@ -12,14 +12,14 @@ import pyarrow as pa
 
 from lstm_lab.encoders.pretrained import Encoder
 from lstm_lab.encoders.states import StateFile, States
-from lstm_lab.support.progress import live_bar
+from lstm_lab.support.progress import end_bar, live_bar
 from lstm_lab.text import UNKNOWN, Sequences, Tokenizer, as_texts
 from lstm_lab.text.rules import EDITION, Rule, cleaning_rules
 from lstm_lab.text.splitting import Tokens, clean
 from lstm_lab.text.tokenizer import RESERVED_TOKENS
 from lstm_lab.threads import run_all
 
-_BATCH_TOKENS = 1024
+_BATCH_TOKENS, _WORTH_A_BAR = 1024, 20
 _MOST_KEPT = 2**24  # tokens, or 13 GB at a width of 384; past that, a new fit starts a new file
 _kept: dict[tuple[int, str], StateFile] = {}  # of the last encoder that this process trained on
 
@@ -112,8 +112,10 @@ class StateReader(EncoderTokenizer):
             if worker == 0:  # a notebook shows only what its own thread writes
                 bar.update(index + 1 - bar.n)
 
-        with live_bar(title, len(groups)) as bar:
+        with live_bar(title := title if len(groups) > _WORTH_A_BAR else None, len(groups)) as bar:
             run_all(compute, len(groups))
+            if title:
+                end_bar(bar, f"{title} {len(rows):,} texts is done.")
 
 
 def _digests(rows: Sequences) -> list[bytes]:

@@ -120,9 +120,7 @@ class Predictor:
         model, blended, alone = self._model, None, None
         if texts and isinstance(model, NetworkModel) and model.shortcut and _stands_apart(model.shortcut):
             blended, logits = model.with_own_logits(texts)
-            alone = self._labels(
-                model.targets.probabilities(model.targets.logits_by_class(logits / model.temperature))
-            )
+            alone = self._labels(model.targets.probabilities(model.calibrated_alone(logits)))
         # A subclass may score or decide in its own way.
         usual = (
             type(self).predict is Predictor.predict and type(self).predict_proba is Predictor.predict_proba

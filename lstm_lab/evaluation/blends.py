@@ -16,8 +16,8 @@ class Blend(NamedTuple):
     def summary(self) -> str:
         return f"a blend, {self.share:.0%} {'from two other models' if self.pretrained else 'linear'}"
 
-    def describe(self, subject: str, accuracy_alone: float | None) -> str:
-        alone = "" if accuracy_alone is None else f" The {self.alone} scores {accuracy_alone:.1%}."
+    def describe(self, subject: str, accuracy_alone: float | None, measure: str = "") -> str:
+        alone = "" if accuracy_alone is None else f" The {self.alone} scores {accuracy_alone:.1%}{measure}."
         others = (
             "the encoder's mean state and a network without the encoder"
             if self.pretrained

@@ -255,8 +255,13 @@ class Scores:
             "Accuracy {:.1%} (95% interval {:.1%} to {:.1%}) ".format(self.accuracy, *self.interval)
             + f"on {self.rows:,} rows. Macro-F1 {self.macro_f1:.3f}.",
             *self.remarks(),
-            *([self.blend.describe("The model", self.accuracy_alone)] if self.blend else []),
-            f"Always answering the commonest class scores {self.majority_rate:.1%}.\n",
+            *(
+                [self.blend.describe("The model", self.accuracy_alone, " accuracy" * self.several)]
+                if self.blend
+                else []
+            ),
+            f"Always answering the commonest {'set of labels' if self.several else 'class'} scores "
+            f"{self.majority_rate:.1%}.\n",
             shown.rename(index=printable).to_string(float_format="{:.3f}".format, na_rep="-"),
         ]
         if len(shown) < len(by_class):

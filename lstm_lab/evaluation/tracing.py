@@ -82,10 +82,7 @@ def trace(model: NetworkModel, text: str, layer: int, backward: bool, names: lis
         raise DataError(f"trace takes at most {MOST_TOKENS:,} tokens, not {len(rows.ids):,}. Pass a part.")
     layer, way = layer % len(architecture.units), int(bool(backward))
     values = network.inside(rows, layer, way)
-
-    def by_class(logits: np.ndarray) -> np.ndarray:
-        return model.targets.logits_by_class(logits / np.float64(model.temperature))
-
+    by_class = model.calibrated_alone
     probabilities = model.targets.probabilities(by_class(network.logits(_parts_read(rows, backward))))
     whole = by_class(network.logits(rows))
     label = int(whole.argmax())

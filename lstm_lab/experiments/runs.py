@@ -141,7 +141,7 @@ class Runs:
         verdict = replace(verdict, is_partial=1 < len(runs.names) < len(self.names))
         verdict = replace(verdict, measure="micro-F1") if self.corpus.several_labels else verdict
         if blend := self._blend(leader := verdict.leader):
-            alone = float(np.mean([run.alone(leader).accuracy("validation") for run in self.of(leader)]))
+            alone = float(np.mean([_credits(run.alone(leader)).mean() for run in self.of(leader)]))
             return replace(verdict, remark=blend.describe(f'"{leader}"', alone))
         return verdict
 

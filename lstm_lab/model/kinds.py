@@ -89,6 +89,11 @@ class NetworkModel(_OfTokens):
     def probabilities(self, texts: list[str]) -> np.ndarray:
         return self.with_own_logits(texts)[0]
 
+    def calibrated_alone(self, own: np.ndarray) -> np.ndarray:
+        """The recurrent network's logits by class. A blend of several labels has calibrated them."""
+        temperature = 1 if self.targets.several and self.shortcut else self.temperature
+        return self.targets.logits_by_class(own / np.float64(temperature))
+
     def with_own_logits(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities, and the logits of the recurrent network alone."""
         parts = [

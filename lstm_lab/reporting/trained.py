@@ -111,7 +111,9 @@ class Trained:
         lines += [f"On the {self.split} rows: {remark}" for remark in self.scores.remarks()]
         if own.blend:
             lines.append(
-                own.blend.describe("The model", self.validation[own.blend.alone].accuracy)[:-1]
+                own.blend.describe(
+                    "The model", self.validation[own.blend.alone].micro_f1, " micro-F1" * own.several
+                )[:-1]
                 + " on the validation rows. To keep only that, train with -p ngram_shortcut false "
                 "(ngram_shortcut=False)."
             )

@@ -131,10 +131,12 @@ class Fitting:
             record = record | {"unsuited": self._unsuited}
             return OwnModel(settled(), temperature if folded else 1.0, record, self._tokenizer, self._width)
         # The network keeps its own offsets, so that in a blend it is the one that it would be alone.
-        own_networks.calibrate_output(self.network, 1.0, targets.to_output(offsets))
+        # With several labels, its slopes decide answers too.
+        own = temperature if targets.several and recipe.techniques.ngram_shortcut else 1.0
+        own_networks.calibrate_output(self.network, own, targets.to_output(offsets))
         if recipe.techniques.ngram_shortcut:
             blend = self._with_partners if self._given.partner else self._with_ngrams
-            shortcut, share, logits = blend(held, logits + offsets)
+            shortcut, share, logits = blend(held, (logits + offsets) / own)
             temperature, offsets = self._calibration(held, logits)
             shortcut = shortcut.shifted(targets.to_output(offsets) / share)
         network = as_arrays(self.network, self._architecture, len(self._tokenizer.vocabulary))

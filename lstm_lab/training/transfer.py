@@ -9,7 +9,7 @@ import numpy as np
 from lstm_lab.encoders.fetching import open_encoder
 from lstm_lab.encoders.readers import EncoderTokenizer, StateReader
 from lstm_lab.model.kinds import NetworkModel, OwnModel
-from lstm_lab.support.progress import live_bar
+from lstm_lab.support.progress import end_bar, live_bar
 from lstm_lab.training.batches import Job
 from lstm_lab.training.fitting import Fitting, Help
 from lstm_lab.training.made_up import made_up_texts
@@ -64,4 +64,6 @@ def _lessons(teacher: NetworkModel, job: Job) -> np.ndarray:
             logits = teacher.targets.logits_of(teacher.probabilities(texts[start : start + _TEXTS_AT_ONCE]))
             parts.append((logits if teacher.targets.several else logits - logits[:, :1]).astype(np.float32))
             bar.update(len(logits))
+        if job.title:
+            end_bar(bar, f"{job.title}: the teacher has labelled {len(texts):,} texts.")
     return np.concatenate(parts)

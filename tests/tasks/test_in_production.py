@@ -128,4 +128,4 @@ def test_several_files_and_no_test_split(rows, capsys):
     assert "test_accuracy" not in found["models"]["Blend"]
     assert lab.load_model("model").classes_.tolist() == ["B", "C", "D", "a"]
     with pytest.raises(DataError, match="only one class"):
-        lab.load(["first.csv", "first.csv"])
+        lab.load(["first.csv", "first.csv"], label="team")

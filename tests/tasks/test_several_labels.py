@@ -119,6 +119,9 @@ FILES = {
     "numpy.csv": lambda rows: rows.assign(label=rows.label.map(np.array)).to_csv(index=False),
     "bars.csv": lambda rows: rows.assign(label=rows.label.map("|".join)).to_csv(index=False),
     "commas.csv": lambda rows: rows.assign(label=rows.label.map(", ".join)).to_csv(index=False),
+    "sets.csv": lambda rows: rows.assign(label=rows.label.map(set)).to_csv(index=False),
+    "postgres.csv": lambda rows: rows.assign(label="{" + rows.label.map(",".join) + "}").to_csv(index=False),
+    "lines.csv": lambda rows: rows.assign(label=rows.label.map("\n".join)).to_csv(index=False),
     "flags.csv": lambda rows: rows[["text"]].join(pd.DataFrame(MARKS, columns=[*CUES])).to_csv(index=False),
     "a.txt": lambda rows: "".join(
         "".join(f"__label__{each} " for each in row.label) + f"{row.text}\n" for row in rows.itertuples()
@@ -132,6 +135,26 @@ def test_every_form_of_file_gives_the_same_rows(tmp_path, name):
     found = read(tmp_path / name)
     assert (found.frame.text.tolist(), [*map(list, found.frame.label)]) == (TEXTS, LABELS)
     assert found.reading.classes == dict(zip(CUES, MARKS.sum(axis=0), strict=True))
+
+
+def test_on_request_labels_may_stand_in_rows_or_columns_of_their_own_or_between_spaces():
+    rows = (
+        pd.DataFrame({"text": TEXTS, "label": LABELS})
+        .drop_duplicates("text")
+        .loc[lambda each: each.label.map(bool)]
+    )
+    expected = dict(zip(rows.text, map(tuple, rows.label), strict=True))
+    ranked = rows[["text"]].join(
+        pd.DataFrame([[*each, "", ""][:3] for each in rows.label], rows.index, ["first", "second", "third"])
+    )
+    spaced = rows.assign(label=rows.label.map(" ".join))
+    for frame, label in ((rows.explode("label"), None), (ranked, "first|second|third"), (spaced, None)):
+        assert dict(read(frame, label=label, multi_label=True).frame.to_numpy()) == expected
+
+
+def test_fasttext_lines_may_start_with_a_text_without_labels(tmp_path):
+    (tmp_path / "a.txt").write_text("nothing, really\n__label__a __label__b both, here\n__label__a one\n")
+    assert read(tmp_path / "a.txt").frame.label.tolist() == [(), ("a", "b"), ("a",)]
 
 
 def test_a_cell_that_could_be_one_label_names_the_option():
@@ -159,6 +182,8 @@ def test_a_split_holds_its_share_of_a_rare_label():
     labels = [(*rng.choice(30, 4).tolist(), *[99] * (row < 10)) for row in range(1000)]
     _, held = holdout([f"text {row}" for row in range(1000)], labels, 0.2)
     assert abs(len(held) - 200) < 15 and (held < 10).sum() == 2
+    rare = [tuple(rng.choice(400, 2).tolist()) for _ in range(1000)]
+    assert abs(len(holdout([f"text {row}" for row in range(1000)], rare, 0.12)[1]) - 120) < 10
 
 
 def test_calibration_and_thresholds_find_what_was_planted():

@@ -1,6 +1,6 @@
 """From a label column's cells to labels, and the count of those."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,6 +37,25 @@ def labels_of(cells: pd.Series, parts: Parts | None, classes: Sequence[Any]) -> 
     return pd.Series(as_tuples(labels) if parts else [each[0] for each in labels]).iloc[codes].reset_index(
         drop=True
     ), merged
+
+
+def gathered(labels: pd.Series, keys: np.ndarray) -> tuple[pd.Series, list[str]]:
+    """Several labels, and remarks on them. Where no row has two, a text may have a row for each."""
+    notes = []
+    if labels.map(len).max() == 1 and pd.Index(keys).has_duplicates:
+        by_text = defaultdict(set)
+        for key, cell in zip(keys.tolist(), labels, strict=True):
+            by_text[key].update(cell)
+        labels = pd.Series(as_tuples(map(by_text.get, keys.tolist())))
+        notes = ["Equal texts stand in a row for each label, so each such row gets them all."] * bool(
+            labels.map(len).max() > 1
+        )
+    sizes = labels.map(len)
+    many, none = counted(int((sizes > 1).sum()), "row"), int((sizes == 0).sum())
+    return labels, [
+        *notes,
+        f"A text may have several labels: {many} with more than one, and {none:,} with none.",
+    ]
 
 
 def check_classes(

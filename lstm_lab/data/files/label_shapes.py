@@ -31,13 +31,22 @@ def class_columns(
     states = {each.position: found for each in few if (found := _states(each)).notna().mean() >= 0.9}
     if classes:
         known = [each for each in free if each.position in states and folded(each.name) in classes]
+        if (
+            several
+            and len(known) > 1
+            and (absent := sorted(set(classes) - {folded(each.name) for each in known}))
+        ):
+            table.notes.append(
+                f"No column stands for {listing(absent)}, so no row counts as having those labels."
+            )
         return known if len(known) > 1 else []
     flags = [each for each in free if each.position in states and states[each.position].nunique() == 2]
     rivals = [each for each in free if each.position not in states and each.could_be_label]
-    if len(flags) < 2 or not table.header or named_as_labels(rivals):
-        return []
-    if several:
+    named_rivals = named_as_labels(rivals)
+    if several and len(flags) > 1 and not any(set("|;,[") & set("".join(each.keys)) for each in named_rivals):
         return flags
+    if len(flags) < 2 or not table.header or named_rivals:
+        return []
     counts = sum(states[each.position].fillna(0) for each in flags)
     if len(flags) > 3 and not np.all(counts == 1):  # one of the columns may be about something else
         stray = next((each for each in flags if np.all(counts - states[each.position] == 1)), None)
@@ -46,12 +55,13 @@ def class_columns(
     exclusive, named = np.mean(counts == 1) >= 0.8, named_as_labels(flags)
     if named and (len(flags) == 2 or (named_as_labels(flags, 2) and np.any(counts != 1))):
         return []
-    if several is None and len(flags) > 2 and not rivals:
+    if several is None and len(flags) > 2 and not rivals and np.any(counts > 1):
         return flags
-    if several is None and not (exclusive or named or rivals):
+    if several is None and not (exclusive or named):
         raise DataError(
-            f"The label in {table.name} could be {' or '.join(listing([each.name]) for each in flags)}. "
-            f"Choose with --label (label= in Python), or learn both with {EITHER_WAY[0]}."
+            f"The label in {table.name} could be any of {listing(each.name for each in [*rivals, *flags])}. "
+            "Choose with --label (label= in Python), or learn all the columns of ones and zeros with "
+            f"{EITHER_WAY[0]}."
         )
     if exclusive and rivals:
         raise DataError(
@@ -67,6 +77,13 @@ def from_class_columns(
 ) -> pd.Series:
     """Each row's class under the names of those columns, or if some have several, a list in JSON."""
     names, states = [each.name for each in flags], pd.concat(map(_states, flags), axis=1)
+    if (
+        states.isna().mean(axis=None) > 0.2 and several is not False
+    ):  # they hold labels, such as a first and a second
+        rows = zip(*(each.values.str.strip() for each in flags), strict=True)
+        return pd.Series(
+            [json.dumps([*filter(None, row)]) for row in rows], states.index, "str", JOINED.join(names)
+        )
     ticks = states.eq(1).mul(complete := states.notna().all(axis=1), axis=0)
     counts = ticks.sum(axis=1)
     if several is False and (counts > 1).any():

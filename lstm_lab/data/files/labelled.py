@@ -14,6 +14,7 @@ from lstm_lab.data.files.label_cells import check_classes, label_notes, labels_o
 from lstm_lab.data.files.one_table import Labelled, Request, read_one
 from lstm_lab.data.files.packed import Sheet
 from lstm_lab.data.files.sources import Located, Source, split_sources
+from lstm_lab.data.files.values import counted
 from lstm_lab.support.label_sets import holds_sets
 
 
@@ -104,6 +105,10 @@ def _read_joined(sources: list[Located], request: Request) -> Labelled:
     named = {f"file {number}": part for number, part in enumerate(parts, start=1)}
     whole = combined(name, named, label_notes({}, merged, {}, True))
     check_classes(name, parts[0].reading.columns["label"], [*whole.reading.classes], known=False)
+    if (across := whole.reading.conflicts - sum(part.reading.conflicts for part in parts)) > 0:
+        whole.reading.notes.append(
+            f"The files disagree on the label of {counted(across, 'text')}. All such rows are kept."
+        )
     return replace(whole, origins=whole.origins[::-1])
 
 

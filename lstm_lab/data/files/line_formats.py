@@ -44,7 +44,9 @@ def line_format_table(name: str, lines: Lines) -> Table | None:
             if found := _ARFF_NAME.match(line):
                 names.append("".join(found.groups("")))
     marked = [_FASTTEXT_LABEL.findall(line) for line in sample]
-    if marked[0] and 2 * sum(map(bool, marked)) > len(sample) and "," not in marked[0][0]:
+    first = next(filter(None, marked), None)  # the first lines may have no label, but are no table's header
+    is_table = not marked[0] and any(re.search(r"[,;\t] *__label__|__label__\S+\t", line) for line in sample)
+    if first and 4 * sum(map(bool, marked)) > len(sample) and "," not in first[0] and not is_table:
         return table("fastText lines", ["label", "text"], _fasttext_cells)
     ends = [found[2] for line in sample if (found := _AT_LABEL.fullmatch(line))]
     if _AT_LABEL.fullmatch(sample[0]) and len(ends) >= 0.95 * len(sample) and 2 * len(set(ends)) <= len(ends):

@@ -21,7 +21,14 @@ from lstm_lab.data.files.columns import (
     locate,
     wanted_names,
 )
-from lstm_lab.data.files.label_cells import check_classes, check_labelled, label_notes, labels_of, tally
+from lstm_lab.data.files.label_cells import (
+    check_classes,
+    check_labelled,
+    gathered,
+    label_notes,
+    labels_of,
+    tally,
+)
 from lstm_lab.data.files.label_shapes import JOINED, class_columns, from_class_columns, withdrawn
 from lstm_lab.data.files.names import LABEL_NAMES
 from lstm_lab.data.files.nested import holds_several, opened
@@ -123,11 +130,14 @@ def read_one(source: Located, request: Request) -> Labelled:
 
     texts = joined_texts(table, numbers, [columns[at] for at in text])[kept].reset_index(drop=True)
     labels, merged = labels_of(label[kept], parts, request.classes)
+    keys = text_keys(texts)
+    if parts:
+        labels, remarks = gathered(labels, keys)
+        notes += remarks
     frame = pd.DataFrame({"text": texts, "label": labels})
     if group is not None:
         codes, names = pd.factorize(columns[group][kept])
         frame["group"] = spelt([*map(folded, names.tolist())]).array[codes]
-    keys = text_keys(texts)
     counts = tally(labels, keys)
     check_labelled(table.name, [*counts["classes"]], request.classes)
     check_classes(
@@ -137,12 +147,6 @@ def read_one(source: Located, request: Request) -> Labelled:
         bool(request.classes or request.is_part),
         bool(verdicts),
     )
-    if parts:
-        sizes = labels.map(len)
-        notes.append(
-            f"A text may have several labels: {counted(int((sizes > 1).sum()), 'row')} with more than one, "
-            f"and {int((sizes == 0).sum()):,} with none."
-        )
     known = set(request.classes or counts["classes"])
     unseen = {each: count for each, count in counts["classes"].items() if each not in known}
     notes += label_notes(counts["classes"], merged, unseen, bool(request.classes))

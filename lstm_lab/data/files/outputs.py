@@ -93,7 +93,7 @@ def _check_target(path: Path, rows: Unlabelled) -> None:
     if path.is_dir():
         raise SettingError(f"{path} is a folder. Name a file for --out, such as {path / 'predictions.csv'}.")
     if rows.path and path.exists() and path.samefile(rows.path):
-        raise SettingError(f"{path} is the input, and writing would replace it. Name another file for --out.")
+        raise SettingError(f"{path} is the input, and writing would replace it. Name another file.")
     check_not_read_only(path)
     if path.suffix.lower() not in _SUFFIXES:
         raise SettingError(f"Cannot tell a format from {path}. End --out in {', '.join(_SUFFIXES)}.")

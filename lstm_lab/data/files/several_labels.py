@@ -13,11 +13,11 @@ from lstm_lab.errors import DataError
 Parts = Callable[[str], list[str]]  # from a cell to its labels
 EITHER_WAY = "--multi-label (multi_label=True)", "--no-multi-label (multi_label=False)"
 
-_JOINS = "|;,#"
+_JOINS = "|;,\n#"
 _ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d++(?:\.0)?"""
 _LIST = re.compile(rf"(?s)[\[{{(]\s*+(?:(?:{_ITEM})[\s,]*+)*+[\]}})]")  # as JSON, Python or NumPy writes it
-_BARE_LIST = re.compile(r"\[[^\[\]]*\]")
-_AROUND_LABELS = re.compile(r"""[|;,#\[\]{}()'"]+""")
+_BARE_LIST = re.compile(r"\[[^\[\]]*\]|\{[^{}:]*\}|(?:frozen)?set\(\)")  # as PostgreSQL, or Python when empty
+_AROUND_LABELS = re.compile(r"""[|;,#\n\[\]{}()'"]+""")
 
 
 def find_parts(
@@ -34,7 +34,11 @@ def find_parts(
     if several is False or not (several or unknown):
         return None
     lists = [at for at in unknown if _LIST.fullmatch(spellings[at].strip()) and _items(spellings[at])[1:]]
+    if not lists and all(_BARE_LIST.fullmatch(each.strip()) for each in spellings if each.strip()):
+        lists = [at for at in unknown if spellings[at].strip() and _items(spellings[at].strip())[1:]]
     found = [each for join in _JOINS if (each := _evidence(join, spellings))] if not lists else []
+    if several and not lists and not found:
+        found = [each for each in [_evidence(" ", spellings)] if each and each[2]]
     if not several and not lists and not found:
         return None
     at, join, evident = (
@@ -53,7 +57,7 @@ def find_parts(
             f"{EITHER_WAY[0]} to part such cells, or {EITHER_WAY[1]} to keep them whole."
         )
     if not lists and not join:
-        join = next((sign for sign in _JOINS[:3] if any(sign in spellings[at] for at in unknown)), "")
+        join = next((sign for sign in _JOINS[:-1] if any(sign in spellings[at] for at in unknown)), "")
 
     def parts(cell: str) -> list[str]:
         if folded(cell) in exact:
@@ -80,7 +84,7 @@ def _items(cell: str) -> list[str]:
                 for item in re.findall(_ITEM, cell)
             ]
         else:
-            items = cell[1:-1].split(",")
+            items = [] if cell.endswith("set()") else [item.strip(' "') for item in cell[1:-1].split(",")]
     return [item.strip() for item in items if item.strip()]
 
 
