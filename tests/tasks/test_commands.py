@@ -137,7 +137,7 @@ def test_many_classes_are_reported_with_a_few_charted(tmp_path):
         ("train rows.csv --out new -p out x", "no parameter"),
         ("train rows.csv --out new --text 2 --label 3 -p epochs 0", "epochs must be"),
         ("train rows.csv --out new --text 2 --label 3 -p output sigmoid", "softmax"),
-        ("train rows.csv --out new --text 2 --label 3 --test 0", "no test rows"),
+        ("train rows.csv --out new --text 2 --label 3 --validation 0", "no validation rows"),
         ("train rows.csv --out new --label missing", "no column 'missing'"),
         ("train rows.csv --out new --text 2 --label 3 --preset best", "The presets are"),
         ("train rows.csv --out new --text 2 --label 3 -p vectors none.txt", "Cannot read word vectors"),

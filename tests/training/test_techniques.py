@@ -30,9 +30,9 @@ def steps(monkeypatch):
     """What each training step was given. A step only adds 1 to the output's bias."""
     seen = []
 
-    def train(runner, batch, wanted, weights, distances):
+    def train(runner, batch, wanted, weights, rate, distances):
         push = 0 if distances is None else distances[0] / np.sqrt(batch.lengths[0])
-        seen.append({"rate": runner.optimizer.learning_rate.numpy(), "batch": batch, "push": push})
+        seen.append({"rate": rate, "batch": batch, "push": push})
         runner.variables[-1].assign_add([1.0])
         return 1.0, 1.0
 
