@@ -62,7 +62,7 @@ def _speedups(reference: Path) -> Rows:
         row = {"Model": title, "Rows": "", "Epoch": "", "Of GEMM peak": ""}
         if model in ours.index:
             count, seconds, share = ours.loc[model, ["rows", "seconds", "share_of_gemm_peak"]]
-            row |= {"Rows": f"{count:,}", "Epoch": f"{seconds:.2f} s", "Of GEMM peak": f"{share:.0%}"}
+            row |= {"Rows": f"{count:,.0f}", "Epoch": f"{seconds:.2f} s", "Of GEMM peak": f"{share:.0%}"}
         for task, name in {"train": "Training", "predict": "Prediction"}.items():
             stock, peer, which = ratios.loc[(task, model), [STOCK, "fastest peer", "which"]]
             named = f" ({which.replace(', buckets', '')})" if isinstance(which, str) else ""

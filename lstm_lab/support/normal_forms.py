@@ -7,11 +7,12 @@ from typing import Literal
 
 _LONG_RUN = 200  # marks; no language stacks a tenth as many
 _LAST_MARK = 0x1FFFF
+_NO_LATIN = re.compile(f"[^\0-\u02ff]{{{_LONG_RUN}}}")  # far quicker to look for than the marks
 
 
 def normalized(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
     """Python sorts a run of combining marks by insertion, so a very long run is handed over in order."""
-    if len(text) > 10 * _LONG_RUN and not text.isascii():
+    if len(text) > 10 * _LONG_RUN and not unicodedata.is_normalized(form, text) and _NO_LATIN.search(text):
         apart: Literal["NFD", "NFKD"] = "NFD" if form == "NFC" else "NFKD"
 
         def in_order(run: re.Match[str]) -> str:
