@@ -21,7 +21,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "thorough": {
         "max_length": 1000,
         "units": (80,),
-        "epochs": 6,
+        "epochs": 10,
         "adversarial": 0.05,
         "self_training": 1.0,
         "ngram_shortcut": False,
