@@ -91,7 +91,10 @@ def _models(
             row |= {split.title(): _mean(runs[f"{split}_accuracy"]) for split in ("validation", "test")}
             if study:
                 row["Published"] = f"{study.test_accuracy[name]:.2%}" if name in study.figures else ""
-            rows.append(row | {"Epoch kept": _epochs(runs), "Seconds": f"{runs['seconds'].mean():,.0f}"})
+            row["Epoch kept"] = _epochs(runs)
+            if file == "results.csv":  # a notebook's other files repeat its models
+                row["Seconds"] = f"{runs['seconds'].mean():,.0f}"
+            rows.append(row)
         return rows
 
     return table

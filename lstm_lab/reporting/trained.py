@@ -136,7 +136,8 @@ class Trained:
             lines.append(f"The validation scores say nothing about classes without rows there: {named}.")
         if self.model.calibrate and own.rows < FEWEST_ROWS:
             lines.append(
-                f"Confidence is not calibrated: that takes {FEWEST_ROWS} validation rows, not {own.rows}."
+                f"Confidence is not calibrated: that takes {FEWEST_ROWS} validation rows, not {own.rows}. "
+                "Add rows, or raise the validation share."
             )
         return lines
 
