@@ -5,6 +5,9 @@ CONSTRAINTS := constraints.txt
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet --constraint $(CONSTRAINTS)
 PYTEST := $(BIN)/pytest -n 2 --dist worksteal
+# XLA's compiling is most of a small fit. These flags make it hurry, and level 0 also slows large models.
+HASTY_XLA := --xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true,xla_cpu_disable_loop_unrolling=true \
+	--xla_cpu_parallel_codegen_split_count=1 --xla_backend_optimization_level
 
 # Notebooks ask for the kernel "python3"; this puts the environment's own ahead of any other.
 export JUPYTER_PATH := $(CURDIR)/$(VENV)/share/jupyter
@@ -23,10 +26,12 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+test-package: export XLA_FLAGS := $(HASTY_XLA)=0
 test-package: setup
 	$(PYTEST) tests --ignore tests/notebook_results
 
 # The last notebook is the slowest, so it starts first.
+test-notebooks: export XLA_FLAGS := $(HASTY_XLA)=1
 test-notebooks: setup
 	LSTM_LAB_OUTPUT="$$(mktemp -d)" && export LSTM_LAB_OUTPUT && trap 'rm -rf "$$LSTM_LAB_OUTPUT"' EXIT && \
 	export LSTM_LAB_THREADS=1 $(if $(LSTM_LAB_DOWNLOADS),,HF_HUB_OFFLINE=1) && \

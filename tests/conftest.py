@@ -1,4 +1,6 @@
+import gc
 import json
+import os
 import signal
 import unicodedata
 
@@ -7,6 +9,8 @@ import pytest
 
 # A shell's background job ignores Ctrl-C, and so would the processes that tests start and interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+gc.set_threshold(100_000)  # as the commands do, since TensorFlow's million objects never die
 
 
 @pytest.fixture(autouse=True)

@@ -188,12 +188,10 @@ def test_what_cannot_work_gets_one_line(folder, reviews, tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(not os.environ.get("LSTM_LAB_DOWNLOADS"), reason="downloads the real encoder")
-def test_the_real_encoder_lifts_a_few_rows_and_exports(tmp_path, onnx_answers):
-    corpus = lab.load("movie-snippets").subset(300, 100, 2)
-    runs = lab.compare(
-        corpus, {"Ours": lab.TextClassifier.preset("pretrained"), "TF-IDF": lab.tfidf_baseline()}, store=False
-    )
-    assert runs["Ours"].accuracy("validation") > runs["TF-IDF"].accuracy("validation") + 0.03
-    (model := runs["Ours"].model).export(tmp_path / "out", format="onnx")
+def test_the_real_encoder_exports(tmp_path, onnx_answers):
+    """What it gains is checked on notebook 08's results."""
+    corpus = lab.load("movie-snippets").subset(100, 6, 2)
+    model = lab.TextClassifier.preset("pretrained", epochs=1).fit(corpus.train["text"], corpus.train["label"])
+    model.export(tmp_path / "out", format="onnx")
     texts = [*ODD, *corpus.validation["text"][:5]]
     np.testing.assert_allclose(onnx_answers(tmp_path / "out")(texts), model.predict_proba(texts), atol=1e-4)
