@@ -1,6 +1,5 @@
 import gc
 import json
-import os
 import signal
 import unicodedata
 

@@ -4,10 +4,11 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
@@ -35,8 +36,9 @@ def execute(notebook: nbformat.NotebookNode, target: Path) -> str | None:
     environment = {**os.environ, FOLDER_VARIABLE: str(target.parent)}
     with closing(LiveBar(target.stem, len(notebook.cells))) as bar:
         client = _Client(record, bar)
-        with client.stopping_on_ctrl_c(), suppress(DeadKernelError):  # a death is recorded in its cell
-            client.execute(env=environment, stdout=subprocess.DEVNULL, cleanup_kc=True)
+        # A kernel's death is recorded in its cell.
+        with client.stopping_on_ctrl_c(), suppress(DeadKernelError), client.kernel_log() as log:
+            client.execute(env=environment, stdout=subprocess.DEVNULL, stderr=log, cleanup_kc=True)
     record.notebook_complete()
     failure = None
     try:
@@ -71,11 +73,10 @@ class _Client(PapermillNotebookClient):
         )
         # Heavy output is still arriving long after its cell has ended, hence the patient timeout.
         super().__init__(record, km=self.kernel, store_widget_state=False, iopub_timeout=600)
-        # Jupyter interrupts a kernel before shutting it down, which a busy one logs as an error.
-        self.extra_arguments = ["--log-level=CRITICAL"]
         self.bar = bar
         self.interrupted = False
         self.in_cell = False
+        self.died = False
 
     def execute_cell(self, cell: nbformat.NotebookNode, index: int) -> None:
         self.bar.begin_cell(index)
@@ -85,12 +86,26 @@ class _Client(PapermillNotebookClient):
         try:
             super().execute_cell(cell, index)
         except DeadKernelError:
+            self.died = True
             _fail(cell, "DeadKernelError", "The kernel died. Running out of memory is the usual cause.")
         finally:
             self.in_cell = False
 
     def process_message(self, message: dict[str, Any], *arguments: Any) -> nbformat.NotebookNode | None:
         return None if self.bar.absorb(message) else super().process_message(message, *arguments)
+
+    @contextmanager
+    def kernel_log(self) -> Iterator[IO[str]]:
+        """Shown only if the kernel fails. A sound one can print a traceback too, as its sockets close."""
+        with tempfile.TemporaryFile("w+", errors="replace") as log:
+            failed = True
+            try:
+                yield log
+                failed = self.died and not self.interrupted
+            finally:
+                if failed:
+                    log.seek(0)
+                    sys.stderr.write(log.read())
 
     @contextmanager
     def stopping_on_ctrl_c(self) -> Iterator[None]:

@@ -159,3 +159,12 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     assert "run" in done.stdout
     assert not {"numpy", "pandas", "papermill", "tensorflow", "tqdm"} & set(done.stderr.split())
+
+
+@pytest.mark.parametrize("dies", [False, True])
+def test_the_kernels_own_log_is_shown_only_when_it_fails(write_notebook, capfd, dies):
+    last_words = "os.write(log, b'last words')"
+    ending = f"{last_words}; os._exit(1)" if dies else f"atexit.register(lambda: {last_words})"
+    start = "import atexit, os, sys\nlog = os.dup(getattr(sys.stderr, '_original_stdstream_copy', None) or 2)"
+    assert bool(main(["run", str(write_notebook("01_log", start, ending))])) == dies
+    assert ("last words" in capfd.readouterr().err.replace("b'last words'", "")) == dies
