@@ -1,5 +1,6 @@
 """The process's thread budget, and quiet imports of Keras and TensorFlow that respect it."""
 
+import gc
 import os
 import signal
 import sys
@@ -57,7 +58,7 @@ def load_keras() -> Any:
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(threads()))
     if in_notebook():
         announce("Loading TensorFlow. The first training after an install also compiles its kernels.")
-    with _interrupts_deferred(), _native_stderr_held():
+    with _interrupts_deferred(), _native_stderr_held(), _garbage_left():
         import keras
 
         keras.ops.zeros(())  # the first operation looks for devices, and reports on that too
@@ -105,6 +106,18 @@ def _interrupts_deferred() -> Iterator[None]:
         signal.signal(signal.SIGINT, usual)
     if received:
         signal.raise_signal(signal.SIGINT)
+
+
+@contextmanager
+def _garbage_left() -> Iterator[None]:
+    """The import makes a million objects that never die. Searching them meanwhile takes a second."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,9 +96,7 @@ class Engine:
         rows, outputs = logits.shape
         if rows > len(self._scored):  # XLA compiles for one shape, so smaller batches get rows without weight
             self._scored = aligned((rows, 2 * outputs + 1))
-            self._score = _graph(
-                lambda joined: _score(self._targets, joined), [self._scored.shape], jit_compile=True
-            )
+            self._score = _scorer(self._targets.loss, self._targets.activation, rows, outputs)
         np.concatenate([logits, wanted, weights[:, None] / rows], axis=1, out=self._scored[:rows])
         self._scored[rows:] = 0
         found = self._score(self._scored)[0][:rows]
@@ -122,14 +120,19 @@ class Engine:
         return _graph(apply, [each.shape for each in (*tables, self._joined)], jit_compile=True)
 
 
-def _score(targets: Targets, joined: Any) -> list[Any]:
+@lru_cache(maxsize=32)  # it holds no variable, so fits share it, and its compiling
+def _scorer(loss: str, activation: str, rows: int, outputs: int) -> Callable[..., list[Floats]]:
     """From each row's logits, wanted outputs and weight to its outputs, its logits' gradient and its loss."""
-    logits, wanted, weights = tf.split(joined, [targets.outputs, targets.outputs, 1], axis=1)
-    with tf.GradientTape() as tape:
-        tape.watch(logits)
-        losses = keras.losses.get(targets.loss)(wanted, logits, from_logits=True)[:, None] * weights
-    outputs = keras.activations.get(targets.activation)(logits)
-    return [tf.concat([outputs, tape.gradient(losses, logits), losses], axis=1)]
+
+    def score(joined: Any) -> list[Any]:
+        logits, wanted, weights = tf.split(joined, [outputs, outputs, 1], axis=1)
+        with tf.GradientTape() as tape:
+            tape.watch(logits)
+            losses = keras.losses.get(loss)(wanted, logits, from_logits=True)[:, None] * weights
+        values = keras.activations.get(activation)(logits)
+        return [tf.concat([values, tape.gradient(losses, logits), losses], axis=1)]
+
+    return _graph(score, [(rows, 2 * outputs + 1)], jit_compile=True)
 
 
 def _graph(
