@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 from lstm_lab import __version__
 from lstm_lab.cli.own_data import COMMANDS, Pairs
@@ -89,7 +89,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush would fail too
         return PIPE_CLOSED
     except (LabError, CycloptsError, OSError) as error:
-        print("lstm-lab:", *str(error).splitlines(), file=sys.stderr)
+        lines = str(error).splitlines()
+        if isinstance(error, MissingArgumentError) and error.command_chain:
+            lines.append(f"`lstm-lab {error.command_chain[0]} --help` says what it takes.")
+        print("lstm-lab:", *lines, file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED

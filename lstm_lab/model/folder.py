@@ -100,7 +100,10 @@ def _read_description(folder: Path) -> Json:
         if version <= FORMAT and saved.pop("sha256") != _digest(saved):
             raise ValueError("changed since it was saved")
     except OSError as error:
-        raise StorageError(f"{folder} is not a saved model: {DESCRIPTION}: {error.strerror}.") from error
+        cause = f"{DESCRIPTION}: {error.strerror}" if folder.is_dir() else "there is no such folder"
+        raise StorageError(
+            f"{folder} is not a saved model: {cause}. Name a folder that train or save wrote."
+        ) from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise StorageError(f"{folder / DESCRIPTION} is damaged, or was not written by lstm_lab.") from error
     if version > FORMAT:

@@ -14,6 +14,7 @@ from lstm_lab.data.files.columns import Column, Columns
 from lstm_lab.data.files.outputs import check_new, write_rows
 from lstm_lab.data.files.packed import Sheet
 from lstm_lab.data.files.sources import STANDARD_STREAM, Source, path_of
+from lstm_lab.data.files.values import counted
 from lstm_lab.data.marks import count_marked
 from lstm_lab.errors import SettingError
 from lstm_lab.estimators.predictor import ExportFormat, Folder, Predictor
@@ -116,6 +117,7 @@ def predict(
                 bar.update(len(chunk))
     if file:
         leave_receipt(file, source)
+        announce(f"Wrote the predictions for {counted(len(rows), 'row')} to {file}.")
     return None
 
 
