@@ -14,10 +14,10 @@ from lstm_lab.studies.corpora import at_most, with_spare_texts
 from lstm_lab.studies.display import Remarks
 from lstm_lab.support import checks
 
-_LABELLED = {"quick": (100, 400, 1_600), "full": (100, 400, 1_600, 6_400)}
+_LABELLED = {"quick": (100, 400), "full": (100, 400, 1_600, 6_400)}
 _HELD = {"quick": (200, 800), "full": (800, 2_000)}  # validation and test rows
 _UNLABELLED = {"quick": 3_000, "full": 9_000}
-_TIMED_TEXTS, _TIMED_SECONDS = 500, 0.5
+_TIMED_TEXTS, _TIMED_SECONDS = 200, 0.5
 
 
 def few_label_corpora(size: str = "full", dataset: str | None = None) -> list[Corpus]:

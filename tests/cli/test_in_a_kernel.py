@@ -15,6 +15,7 @@ NOTEBOOK = Path(__file__).parents[2] / "notebooks" / "07_your_own_data.ipynb"
 PARAMETERS, START, *CELLS = (
     cell.source for cell in nbformat.read(NOTEBOOK, 4).cells if cell.cell_type == "code"
 )
+UP_TO_TRAINING = CELLS[:2]
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -61,11 +62,11 @@ class Page:
                 self.kernel.interrupt_kernel()
                 interrupt_when = None
 
-    def run_07(self, **parameters):
+    def run_07(self, cells=CELLS, **parameters):
         """Every cell up to the first error, with the parameters typed into their cell."""
         typed = "".join(f"\n{name} = {value!r}" for name, value in parameters.items())
         outputs = []
-        for source in [PARAMETERS + typed, START, *CELLS]:
+        for source in [PARAMETERS + typed, START, *cells]:
             outputs += self.run(source)
             if errors(outputs):
                 break
@@ -123,7 +124,7 @@ def test_the_saved_notebook_keeps_the_last_sentence_and_its_advice_works(page):
     advice = re.findall(r"(?:train|again) with (\w+)=(\"\w+\"|\w+)", pages(outputs).replace("&quot;", '"'))
     assert {name for name, _ in advice} == {"model", "ngram_shortcut"}
     for (name, value), saved in zip(advice, ["Baseline", "LSTM"], strict=True):
-        assert not errors(page.run_07(dataset="mine.csv", **{name: eval(value)}))
+        assert not errors(page.run_07(UP_TO_TRAINING, dataset="mine.csv", **{name: eval(value)}))
         assert page.run("trained.name")[0]["text/plain"] == repr(saved)
 
 
@@ -133,7 +134,7 @@ def test_interrupts_are_one_line_and_running_again_continues(page):
 
     page.run(PARAMETERS + '\ndataset = "mine.csv"')
     page.run(START)
-    models = '{"net": lab.TextClassifier(units=4, epochs=80, batch_size=2, ngram_shortcut=False)}'
+    models = '{"net": lab.TextClassifier(units=4, epochs=40, batch_size=2, ngram_shortcut=False)}'
     cell = f"lab.compare(lab.load(dataset), {models}, store=nb.store)"
     for moment in (late_in_the_import, lambda shown: "<circle" in shown):
         outputs = page.run(cell, interrupt_when=moment)

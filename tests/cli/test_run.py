@@ -67,17 +67,20 @@ def test_mistakes_stop_everything_with_one_line(write_notebook, capsys, argument
     assert not Path("outputs").exists()
 
 
-def test_failed_notebooks_are_kept_and_the_others_still_run(write_notebook, capsys):
+def test_failed_notebooks_are_kept_and_the_others_still_run(write_notebook, capfd):
+    log = "import os; os.write(2, b'{}')\n".format  # under pytest, that goes to the kernel's own log
     write_notebook("01_raises", "print('before')", "raise ValueError('one trial failed')", "print('after')")
-    write_notebook("02_dies", "import os; os._exit(1)")
-    write_notebook("03_works", "print('fine')", parameters="size = 'quick'")
+    write_notebook("02_dies", log("last words") + "os._exit(1)")
+    write_notebook("03_works", log("chatter") + "print('fine')", parameters="size = 'quick'")
     assert main(["run", "-p", "n_jobs", "2"]) == 1
-    printed = capsys.readouterr()
+    printed = capfd.readouterr()
     raises, dies, works = map(outputs, printed.out.splitlines())
     assert [output.get("text") or output.evalue for output in raises] == ["before\n", "one trial failed"]
     assert dies[-1].ename == "DeadKernelError"
     assert works[-1].text == "fine\n"
     assert "01_raises: failed with ValueError: one trial failed\n" in printed.err
+    assert "last words" in printed.err
+    assert "chatter" not in printed.err
 
 
 def test_a_copy_runs_in_this_environment_and_the_callers_folder(write_notebook, tmp_path, caller):
@@ -159,12 +162,3 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     assert "run" in done.stdout
     assert not {"numpy", "pandas", "papermill", "tensorflow", "tqdm"} & set(done.stderr.split())
-
-
-@pytest.mark.parametrize("dies", [False, True])
-def test_the_kernels_own_log_is_shown_only_when_it_fails(write_notebook, capfd, dies):
-    last_words = "os.write(log, b'last words')"
-    ending = f"{last_words}; os._exit(1)" if dies else f"atexit.register(lambda: {last_words})"
-    start = "import atexit, os, sys\nlog = os.dup(getattr(sys.stderr, '_original_stdstream_copy', None) or 2)"
-    assert bool(main(["run", str(write_notebook("01_log", start, ending))])) == dies
-    assert ("last words" in capfd.readouterr().err.replace("b'last words'", "")) == dies

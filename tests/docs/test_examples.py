@@ -9,16 +9,10 @@ import pytest
 
 from lstm_lab.cli import main
 from lstm_lab.data.named import catalogue
+from tests.code_blocks import examples
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def examples(page, language):
-    blocks = re.findall(
-        r"(?ms)^(<!-- not run: [^\n]+\n)?```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8")
-    )
-    return [code for excuse, kind, code in blocks if kind == language and not excuse]
 
 
 def with_examples(language):

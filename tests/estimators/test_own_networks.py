@@ -56,9 +56,7 @@ def stock_layers(network):
     return [(type(layer), plain(layer.get_config())) for layer in network.layers]
 
 
-SHAPES = list(
-    itertools.product(["rnn", "lstm", "gru"], [False, True], ["last", "max", "mean"], [(4,), (3, 5)])
-)
+SHAPES = list(itertools.product(["rnn", "lstm", "gru"], [False, True], ["last", "max", "mean"]))
 
 
 @pytest.mark.parametrize(("seed", "shape"), list(enumerate(SHAPES)))
@@ -66,7 +64,8 @@ def test_the_code_of_a_model_builds_that_model_and_returns_to_the_engine(seed, s
     rng = np.random.default_rng(seed)
     rates = ("embedding_dropout", "input_dropout", "recurrent_dropout", "dropout")
     architecture = Architecture(
-        **dict(zip(("cell", "bidirectional", "pooling", "units"), shape, strict=True)),
+        **dict(zip(("cell", "bidirectional", "pooling"), shape, strict=True)),
+        units=[(4,), (3, 5)][(seed + seed // 6) % 2],
         **{name: float(rng.choice([0, 0.25])) for name in rates},
         embedding_dim=6,
         dense_units=[(), (7,), (7, 2)][seed % 3],

@@ -1,7 +1,6 @@
 """What the notebooks wrote under LSTM_LAB_OUTPUT at their quick size, as after `make test-notebooks`."""
 
 import os
-import re
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +8,7 @@ import pytest
 from matplotlib.image import imread
 
 from lstm_lab.data import kaggle
+from tests.code_blocks import examples
 
 OUTPUT = Path(os.environ.get("LSTM_LAB_OUTPUT", ""))
 pytestmark = pytest.mark.skipif(not os.environ.get("LSTM_LAB_OUTPUT"), reason="LSTM_LAB_OUTPUT is not set")
@@ -74,7 +74,7 @@ def test_the_answers_code_runs(page):
     if page.stem.startswith("08") and not os.environ.get("LSTM_LAB_DOWNLOADS"):
         pytest.skip("downloads the real encoder")
     namespace = {"__name__": "__main__"}
-    for code in re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text(encoding="utf-8")):
+    for code in examples(page, "python"):
         exec(compile(code, page.name, "exec"), namespace)
 
 
@@ -98,7 +98,7 @@ def test_the_top_of_the_ladder_is_well_above_its_foot():
 @pytest.mark.skipif(not os.environ.get("LSTM_LAB_DOWNLOADS"), reason="downloads the real encoder")
 def test_the_encoder_lifts_few_rows_and_its_student_keeps_some_of_that():
     accuracy = results("08_pretrained")["test_accuracy"]
-    assert accuracy["Pretrained"] > accuracy["Default"] + 0.05
+    assert accuracy["Pretrained"] > accuracy[["Default", "TF-IDF"]].max() + 0.05
     assert accuracy["Student"] > accuracy["Default"] + 0.02
 
 
