@@ -80,7 +80,11 @@ def _every_seed(reference: Path) -> Rows:
 
 
 def _models(
-    notebook: str, study: Published | None = None, file: str = "results.csv", without: str = ""
+    notebook: str,
+    study: Published | None = None,
+    file: str = "results.csv",
+    without: str = "",
+    timed: bool = True,
 ) -> Callable[[Path], Rows]:
     def table(reference: Path) -> Rows:
         rows = []
@@ -92,7 +96,7 @@ def _models(
             if study:
                 row["Published"] = f"{study.test_accuracy[name]:.2%}" if name in study.figures else ""
             row["Epoch kept"] = _epochs(runs)
-            if file == "results.csv":  # a notebook's other files repeat its models
+            if timed:
                 row["Seconds"] = f"{runs['seconds'].mean():,.0f}"
             rows.append(row)
         return rows
@@ -136,10 +140,10 @@ _TABLES: dict[str, Callable[[Path], Rows]] = {
     "headlines": _headlines,
     "rnn": _every_seed,
     "grid": _models(_GRID, studies.GRID),
-    "playoff": _models(_GRID, file="playoff.csv"),
+    "playoff": _models(_GRID, file="playoff.csv", timed=False),
     "loss": _models(_LOSS, studies.LOSS),
     "tweets": _models(_TWEETS, studies.TWEETS),
-    "folds": _models(_TWEETS, file="cross_validation.csv", without="Improved"),
+    "folds": _models(_TWEETS, file="cross_validation.csv", without="Improved", timed=False),
     "releases": _releases,
     **benchmark_tables.TABLES,
     "ladder": _models("06_best_lstm"),
